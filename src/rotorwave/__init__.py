@@ -1,0 +1,1 @@
+"""Find and identify drones in radio recordings."""

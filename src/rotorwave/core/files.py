@@ -1,0 +1,51 @@
+"""Writing files so that a crash or a full disk leaves the old one or none."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from rotorwave.core.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+PARTIAL_SUFFIX = ".partial"
+
+
+@contextmanager
+def atomic_path(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a hidden temporary path, and rename it to ``path`` if the block succeeds.
+
+    ``durable`` waits for the disk first, which a file that can be recomputed need not.
+    """
+    target = Path(path)
+    temporary = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield temporary
+        if durable:
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+        temporary.replace(target)
+    except OSError as error:
+        reason = os.strerror(error.errno) if error.errno else error
+        raise InputError(
+            f"{target}: cannot be written ({reason}). Free some space or choose another place."
+        ) from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def check_output(path: PathLike, *, suffix: str) -> Path:
+    """Refuse an output path before the work starts.
+
+    Insisting on the suffix is what keeps a slip of the shell from replacing a recording.
+    """
+    target = Path(path)
+    if target.suffix.lower() != suffix:
+        raise InputError(f"{target}: this output is a {suffix} file. End its name in {suffix}.")
+    if target.is_dir():
+        raise InputError(f"{target}: is a folder. Give the name of a file to write.")
+    return target

@@ -1,0 +1,55 @@
+"""The threaded map. NumPy, the FFT and the decompressors all release the GIL."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_thread_state = threading.local()
+
+
+def available_workers() -> int:
+    """Cores that this thread may fill. A worker of a map gets only its share of them."""
+    if share := getattr(_thread_state, "share", 0):
+        return share
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
+) -> Iterator[Result]:
+    """Yield ``function(item)`` in order, with at most ``workers + 1`` items in flight.
+
+    ``items`` is drawn in the calling thread, so it can be a stream that reads a file.
+    """
+    cores = available_workers()
+    workers = min(workers or cores, cores)
+    remaining = iter(items)
+    # A lone item stays in this thread, where it can use every core itself.
+    head = deque(islice(remaining, 2 if workers > 1 else 0))
+    if len(head) < 2:
+        yield from map(function, chain(head, remaining))
+        return
+    pool = ThreadPoolExecutor(
+        workers, initializer=setattr, initargs=(_thread_state, "share", cores // workers)
+    )
+    pending: deque[Future[Result]] = deque()
+    try:
+        while head:
+            pending.append(pool.submit(function, head.popleft()))
+        for item in remaining:
+            pending.append(pool.submit(function, item))
+            if len(pending) > workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

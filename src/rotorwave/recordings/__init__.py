@@ -1,0 +1,1 @@
+"""Lazy recordings, and one module per file format."""
