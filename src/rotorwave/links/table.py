@@ -1,0 +1,54 @@
+"""The links and aircraft that ship with the package."""
+
+import tomllib
+from collections.abc import Mapping
+from functools import cache
+from importlib.resources import files
+from types import MappingProxyType
+
+from rotorwave.core.errors import InputError
+from rotorwave.links.parsing import parse_links
+from rotorwave.links.schema import Aircraft, Link, Mode
+
+_LINK_FILES = ("dji.toml", "hobby.toml", "wifi.toml", "household.toml")
+
+
+def _read(name: str) -> str:
+    return (files("rotorwave.links") / "data" / name).read_text(encoding="utf-8")
+
+
+@cache
+def link_table() -> Mapping[str, Link]:
+    """Every link, by name."""
+    return MappingProxyType(parse_links("\n".join(map(_read, _LINK_FILES))))
+
+
+@cache
+def aircraft_table() -> Mapping[str, Aircraft]:
+    """Every aircraft, by name."""
+    return MappingProxyType(
+        {
+            name: Aircraft(name=name, modes=tuple(map(find_mode, modes)))
+            for name, modes in tomllib.loads(_read("aircraft.toml")).items()
+        }
+    )
+
+
+def find_mode(name: str) -> Mode:
+    """Look up ``link:mode``, or the usual mode of ``link``.
+
+    Examples
+    --------
+    >>> find_mode("expresslrs:250hz").timing.period_s
+    0.004
+    """
+    link_name, _, mode_name = name.partition(":")
+    links = link_table()
+    if link_name not in links:
+        raise InputError(f"There is no link named {link_name!r}; use one of {', '.join(links)}.")
+    modes = {mode.name: mode for mode in links[link_name].modes}
+    if not mode_name:
+        return links[link_name].modes[0]
+    if mode_name not in modes:
+        raise InputError(f"{link_name} has no mode {mode_name!r}; use one of {', '.join(modes)}.")
+    return modes[mode_name]
