@@ -1,0 +1,125 @@
+"""Labelled sets of scenes, in which only the emitter tells the class unless asked otherwise."""
+
+import itertools
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rotorwave.core.errors import InputError
+from rotorwave.recordings.metadata import Tags
+from rotorwave.simulation import limits
+from rotorwave.simulation.composing import (
+    DEFAULT_RATE_HZ,
+    INTERFERENCE,
+    Draw,
+    draw_recording,
+    tune,
+)
+from rotorwave.simulation.emitter import BACKGROUND
+from rotorwave.simulation.scene import Scene
+
+DEFAULT_CLASSES = (BACKGROUND, "dji-mini-3", "dji-phantom-4-pro", "dji-spark", "parrot-bebop")
+DEFAULT_RUNS = 3
+DEFAULT_RECORDING_S = 0.1
+DEFAULT_SNR_RANGE_DB = (15.0, 25.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Example:
+    """One recording of a dataset. ``name`` is unique within its class."""
+
+    label: str
+    name: str
+    scene: Scene
+    tags: Tags
+
+
+def _plant_gain(draw: Draw, usual_dbfs: float, place: float) -> Draw:
+    """Classes span 20 dB, and keep a tenth of the usual spread about their own level."""
+    receiver = draw.receiver
+    noise_dbfs = usual_dbfs + 10 * place - 5 + 0.1 * (receiver.noise_dbfs - usual_dbfs)
+    dc_offset = receiver.dc_offset * 10 ** ((noise_dbfs - receiver.noise_dbfs) / 20)
+    return replace(draw, receiver=replace(receiver, noise_dbfs=noise_dbfs, dc_offset=dc_offset))
+
+
+def _plant_noise_floor(draw: Draw, usual_dbfs: float, place: float) -> Draw:
+    tilt_db = draw.receiver.tilt_db + 6 * place
+    return replace(draw, receiver=replace(draw.receiver, tilt_db=tilt_db))
+
+
+def _plant_channel(draw: Draw, usual_dbfs: float, place: float) -> Draw:
+    return replace(draw, offsets_hz=(0.3 * place * draw.receiver.sample_rate_hz,))
+
+
+# Each ties one setting to the class's place in the list of classes, from -1 to 1.
+CONFOUNDS: dict[str, Callable[[Draw, float, float], Draw]] = {
+    "gain": _plant_gain,
+    "noise-floor": _plant_noise_floor,
+    "channel": _plant_channel,
+}
+
+
+def compose_dataset(
+    classes: Sequence[str] = DEFAULT_CLASSES,
+    *,
+    runs: int = DEFAULT_RUNS,
+    interference: Sequence[str] = tuple(INTERFERENCE),
+    sample_rate_hz: float = DEFAULT_RATE_HZ,
+    center_frequency_hz: float | None = None,
+    duration_s: float = DEFAULT_RECORDING_S,
+    snr_db: tuple[float, float] = DEFAULT_SNR_RANGE_DB,
+    confounds: Sequence[str] = (),
+    seed: int = 0,
+) -> list[Example]:
+    """One scene for each class, interference condition and run, all at one centre frequency.
+
+    Each has its own receiver flaws, channel, noise and payloads, and an SNR drawn from the range
+    ``snr_db``. Names in ``confounds`` tie a setting to the class, for an audit to find.
+    """
+    _check_design(classes, interference, snr_db, confounds)
+    limits.check_range(runs, limits.RUNS, name="number of runs")
+    limits.check_range(seed, limits.SEED, name="seed")
+    tuned = tune(
+        classes,
+        interference=interference,
+        sample_rate_hz=sample_rate_hz,
+        center_frequency_hz=center_frequency_hz,
+        strongest_snr_db=snr_db[1],
+    )
+    places = dict(zip(classes, np.linspace(-1, 1, len(classes)).tolist(), strict=True))
+    examples = []
+    for label, condition, run in itertools.product(classes, interference, range(1, runs + 1)):
+        # Seeding by name keeps a recording the same when classes or runs are added.
+        rng = np.random.default_rng([seed, run, *f"{label}/{condition}".encode()])
+        drawn_snr_db = round(rng.uniform(*snr_db), 2)
+        draw = draw_recording(tuned, emitter_count=1, interference=condition, rng=rng)
+        for confound in confounds:
+            draw = CONFOUNDS[confound](draw, tuned.noise_dbfs, places[label])
+        tags: Tags = {"run": run, "interference": condition}
+        if label != BACKGROUND:
+            tags = {**tags, "snr_db": drawn_snr_db}
+        scene = draw.scene([label], snr_db=drawn_snr_db, duration_s=duration_s)
+        examples.append(Example(label=label, name=f"{condition}-run{run}", scene=scene, tags=tags))
+    return examples
+
+
+def _check_design(
+    classes: Sequence[str],
+    interference: Sequence[str],
+    snr_db: tuple[float, float],
+    confounds: Sequence[str],
+) -> None:
+    if not (classes and interference):
+        raise InputError("A dataset needs at least one class and one interference condition.")
+    for names in (classes, interference, confounds):
+        if repeated := [name for name, count in Counter(names).items() if count > 1]:
+            raise InputError(f"{repeated[0]!r} is given more than once. Give it once.")
+    for confound in confounds:
+        limits.check_choice(confound, CONFOUNDS, name="confound")
+    limits.check_range(snr_db[0], limits.SNR_DB, name="SNR", unit=" dB")
+    if snr_db[0] > snr_db[1]:
+        raise InputError(
+            f"The SNR runs from {snr_db[0]:g} to {snr_db[1]:g} dB. Put the lower first."
+        )

@@ -1,0 +1,84 @@
+"""Single-carrier keying: FSK, GFSK and MSK, with or without spreading, and 802.11b."""
+
+import math
+from functools import cache
+
+import numpy as np
+
+from rotorwave.dsp.types import Floats, Samples
+from rotorwave.links.schema import Fsk, WifiDsss
+from rotorwave.simulation.waveforms.sampling import (
+    Grid,
+    Message,
+    interpolate,
+    phasor,
+    random_signs,
+)
+
+_STEPS_PER_SYMBOL = 8
+_BARKER = np.array([1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1], np.float32)
+# IEEE 802.15.4's chips for the nibble 0, from which the other fifteen follow.
+_ZIGBEE_CHIPS = "11011001110000110101001000101110"
+
+
+def modulate_fsk(waveform: Fsk, grid: Grid, message: Message) -> Samples:
+    count = math.ceil(message.duration_s * waveform.symbol_rate_hz) + 4
+    tones = np.repeat(_tones(waveform, count, message), _STEPS_PER_SYMBOL)
+    if waveform.gaussian_bt is not None:
+        tones = np.convolve(tones, _gaussian_pulse(waveform.gaussian_bt), "same")
+    rate_hz = _STEPS_PER_SYMBOL * waveform.symbol_rate_hz
+    cycles = np.cumsum(np.append(0.0, tones)) * (waveform.deviation_hz / rate_hz)
+    return phasor(interpolate(cycles, grid, rate_hz=rate_hz))
+
+
+def modulate_wifi_dsss(waveform: WifiDsss, grid: Grid, message: Message) -> Samples:
+    count = math.ceil(message.duration_s * waveform.chip_rate_hz) + 1
+    chips = _spread(_BARKER, count, message.payload_rng)
+    # Three steps a chip, so that transitions take a third of one and cost 1/9 of the power.
+    levels = interpolate(np.repeat(chips, 3), grid, rate_hz=3 * waveform.chip_rate_hz)
+    return (levels * math.sqrt(9 / 8)).astype(np.complex64)
+
+
+def _tones(waveform: Fsk, count: int, message: Message) -> Floats:
+    """+1 for the upper tone and -1 for the lower, for each of ``count`` symbols."""
+    rng = message.payload_rng
+    match waveform.spreading:
+        case "barker-11":
+            return _spread(_BARKER, count, rng)
+        case "pn-64":
+            return _spread(random_signs(64, np.random.default_rng(message.device_seed)), count, rng)
+        case "802.15.4":
+            return _zigbee_tones(count, waveform.preamble_symbols, rng)
+        case None:
+            tones = random_signs(count, rng)
+            tones[: waveform.preamble_symbols : 2] = 1
+            tones[1 : waveform.preamble_symbols : 2] = -1
+            return tones
+
+
+def _spread(code: Floats, count: int, rng: np.random.Generator) -> Floats:
+    return np.outer(random_signs(count // len(code) + 1, rng), code).ravel()[:count]
+
+
+def _zigbee_tones(count: int, preamble_chips: int, rng: np.random.Generator) -> Floats:
+    """The MSK tones that equal half-sine O-QPSK of the standard's chip sequences."""
+    nibbles = rng.integers(16, size=count // 32 + 1)
+    nibbles[: preamble_chips // 32] = 0
+    chips = _zigbee_codes()[nibbles].ravel()
+    tones = chips[:count] * chips[1 : count + 1]
+    tones[1::2] *= -1
+    return tones
+
+
+@cache
+def _zigbee_codes() -> Floats:
+    first = np.array([2 * int(chip) - 1 for chip in _ZIGBEE_CHIPS], np.float32)
+    rotations = np.array([np.roll(first, 4 * nibble) for nibble in range(8)])
+    return np.vstack([rotations, rotations * np.tile(np.array([1, -1], np.float32), 16)])
+
+
+@cache
+def _gaussian_pulse(bandwidth_time: float) -> Floats:
+    symbols = np.arange(-2 * _STEPS_PER_SYMBOL, 2 * _STEPS_PER_SYMBOL + 1) / _STEPS_PER_SYMBOL
+    pulse = np.exp(-2 * (np.pi * bandwidth_time * symbols) ** 2 / math.log(2))
+    return (pulse / pulse.sum()).astype(np.float32)
