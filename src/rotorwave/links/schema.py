@@ -71,8 +71,8 @@ class FmVideo:
     sync_s: float
     deviation_hz: float
     color_carrier_hz: float
-    audio_carriers_hz: tuple[float, ...]
-    audio_level_db: float
+    audio_carriers_hz: tuple[float, ...] = ()
+    audio_level_db: float = 0.0
 
 
 @dataclass(frozen=True, kw_only=True)

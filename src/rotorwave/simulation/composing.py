@@ -23,8 +23,8 @@ INTERFERENCE = {
     "both": ("bluetooth", "wifi"),
 }
 
-# Where the 5.8 GHz band begins, and its usual centre.
-_UPPER_BAND_HZ = (5000e6, 5800e6)
+_UPPER_BAND_FROM_HZ = 5000e6
+_UPPER_BAND_CENTER_HZ = 5800e6
 _INTERFERER_SNR_DB = (5.0, 20.0)
 # How far from the centre, as a fraction of the rate, a link that does not hop is aimed.
 _EMITTER_OFFSET = 0.1
@@ -76,7 +76,7 @@ def compose_scene(
     It is drawn as each recording of :func:`compose_dataset` is. Without a centre frequency, the
     receiver is tuned to suit the emitters.
     """
-    limits.check_range(seed, limits.SEED, name="seed")
+    limits.SEED.check(seed)
     receiver = tune(
         emitters,
         interference=[interference],
@@ -98,7 +98,7 @@ def tune(
     strongest_snr_db: float,
 ) -> Receiver:
     """A flawless receiver, with the gain and centre that an operator would choose."""
-    limits.check_range(strongest_snr_db, limits.SNR_DB, name="SNR", unit=" dB")
+    limits.SNR_DB.check(strongest_snr_db)
     for condition in interference:
         limits.check_choice(condition, INTERFERENCE, name="interference condition")
     receiver = Receiver(
@@ -129,7 +129,7 @@ def _best_center_hz(names: Sequence[str], sample_rate_hz: float) -> float:
         score += (len(emitters) + 1) * np.any([shows(mode) for mode in modes], axis=0)
         score += shows(modes[0])
     best_hz = candidates_hz[score == score.max()]
-    usual_hz = DEFAULT_CENTER_HZ if best_hz[0] < _UPPER_BAND_HZ[0] else _UPPER_BAND_HZ[1]
+    usual_hz = DEFAULT_CENTER_HZ if best_hz[0] < _UPPER_BAND_FROM_HZ else _UPPER_BAND_CENTER_HZ
     return float(best_hz[np.abs(best_hz - usual_hz).argmin()])
 
 
@@ -143,6 +143,7 @@ def draw_recording(
         noise_dbfs=noise_dbfs,
         passband=rng.uniform(0.88, 0.92),
         tilt_db=rng.uniform(-0.5, 0.5),
+        droop_db=rng.uniform(0, 1.5),
         clock_error_ppm=rng.uniform(-2, 2),
         dc_offset=complex(*rng.normal(0, 0.1, 2)) * 10 ** (noise_dbfs / 20),
         iq_gain_db=rng.normal(0, 0.1),

@@ -4,6 +4,7 @@ import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from rotorwave.simulation.emitter import BACKGROUND
 from rotorwave.simulation.scene import Scene
 
 DEFAULT_CLASSES = (BACKGROUND, "dji-mini-3", "dji-phantom-4-pro", "dji-spark", "parrot-bebop")
+CONFOUNDS = ("gain", "noise-floor", "channel")
 DEFAULT_RUNS = 3
 DEFAULT_RECORDING_S = 0.1
 DEFAULT_SNR_RANGE_DB = (15.0, 25.0)
@@ -28,37 +30,12 @@ DEFAULT_SNR_RANGE_DB = (15.0, 25.0)
 
 @dataclass(frozen=True, kw_only=True)
 class Example:
-    """One recording of a dataset. ``name`` is unique within its class."""
+    """One recording of a dataset. ``name`` is unique within its class; ``scene()`` builds it."""
 
     label: str
     name: str
-    scene: Scene
     tags: Tags
-
-
-def _plant_gain(draw: Draw, usual_dbfs: float, place: float) -> Draw:
-    """Classes span 20 dB, and keep a tenth of the usual spread about their own level."""
-    receiver = draw.receiver
-    noise_dbfs = usual_dbfs + 10 * place - 5 + 0.1 * (receiver.noise_dbfs - usual_dbfs)
-    dc_offset = receiver.dc_offset * 10 ** ((noise_dbfs - receiver.noise_dbfs) / 20)
-    return replace(draw, receiver=replace(receiver, noise_dbfs=noise_dbfs, dc_offset=dc_offset))
-
-
-def _plant_noise_floor(draw: Draw, usual_dbfs: float, place: float) -> Draw:
-    tilt_db = draw.receiver.tilt_db + 6 * place
-    return replace(draw, receiver=replace(draw.receiver, tilt_db=tilt_db))
-
-
-def _plant_channel(draw: Draw, usual_dbfs: float, place: float) -> Draw:
-    return replace(draw, offsets_hz=(0.3 * place * draw.receiver.sample_rate_hz,))
-
-
-# Each ties one setting to the class's place in the list of classes, from -1 to 1.
-CONFOUNDS: dict[str, Callable[[Draw, float, float], Draw]] = {
-    "gain": _plant_gain,
-    "noise-floor": _plant_noise_floor,
-    "channel": _plant_channel,
-}
+    scene: Callable[[], Scene]
 
 
 def compose_dataset(
@@ -79,8 +56,8 @@ def compose_dataset(
     ``snr_db``. Names in ``confounds`` tie a setting to the class, for an audit to find.
     """
     _check_design(classes, interference, snr_db, confounds)
-    limits.check_range(runs, limits.RUNS, name="number of runs")
-    limits.check_range(seed, limits.SEED, name="seed")
+    limits.RUNS.check(runs)
+    limits.SEED.check(seed)
     tuned = tune(
         classes,
         interference=interference,
@@ -95,14 +72,32 @@ def compose_dataset(
         rng = np.random.default_rng([seed, run, *f"{label}/{condition}".encode()])
         drawn_snr_db = round(rng.uniform(*snr_db), 2)
         draw = draw_recording(tuned, emitter_count=1, interference=condition, rng=rng)
-        for confound in confounds:
-            draw = CONFOUNDS[confound](draw, tuned.noise_dbfs, places[label])
+        draw = _plant(confounds, draw, usual_dbfs=tuned.noise_dbfs, place=places[label])
         tags: Tags = {"run": run, "interference": condition}
         if label != BACKGROUND:
             tags = {**tags, "snr_db": drawn_snr_db}
-        scene = draw.scene([label], snr_db=drawn_snr_db, duration_s=duration_s)
+        scene = partial(draw.scene, [label], snr_db=drawn_snr_db, duration_s=duration_s)
+        scene()  # Refuses now what cannot be simulated; thousands of scenes are too large to keep.
         examples.append(Example(label=label, name=f"{condition}-run{run}", scene=scene, tags=tags))
     return examples
+
+
+def _plant(confounds: Sequence[str], draw: Draw, *, usual_dbfs: float, place: float) -> Draw:
+    """Tie settings to a class's ``place`` in the list of classes, which runs from -1 to 1."""
+    receiver = draw.receiver
+    if "gain" in confounds:
+        # Classes span 20 dB, and each keeps a tenth of the usual spread about its own level.
+        change_db = 10 * place - 5 - 0.9 * (receiver.noise_dbfs - usual_dbfs)
+        receiver = replace(
+            receiver,
+            noise_dbfs=receiver.noise_dbfs + change_db,
+            dc_offset=receiver.dc_offset * 10 ** (change_db / 20),
+        )
+    if "noise-floor" in confounds:
+        receiver = replace(receiver, tilt_db=receiver.tilt_db + 6 * place)
+    if "channel" in confounds:
+        draw = replace(draw, offsets_hz=(0.3 * place * receiver.sample_rate_hz,))
+    return replace(draw, receiver=receiver)
 
 
 def _check_design(
@@ -118,7 +113,7 @@ def _check_design(
             raise InputError(f"{repeated[0]!r} is given more than once. Give it once.")
     for confound in confounds:
         limits.check_choice(confound, CONFOUNDS, name="confound")
-    limits.check_range(snr_db[0], limits.SNR_DB, name="SNR", unit=" dB")
+    limits.SNR_DB.check(snr_db[0])
     if snr_db[0] > snr_db[1]:
         raise InputError(
             f"The SNR runs from {snr_db[0]:g} to {snr_db[1]:g} dB. Put the lower first."

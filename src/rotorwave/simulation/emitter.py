@@ -31,8 +31,8 @@ class Emitter:
 
     def __post_init__(self) -> None:
         modes_of(self.name)
-        limits.check_range(self.snr_db, limits.SNR_DB, name="SNR", unit=" dB")
-        limits.check_range(self.clock_error_ppm, (-200, 200), name="clock error", unit=" ppm")
+        limits.SNR_DB.check(self.snr_db)
+        limits.CLOCK_ERROR_PPM.check(self.clock_error_ppm)
 
 
 def modes_of(name: str) -> tuple[Mode, ...]:

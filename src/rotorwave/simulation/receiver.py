@@ -9,7 +9,7 @@ from scipy import fft
 
 from rotorwave.dsp.types import Doubles, Floats, Samples
 from rotorwave.simulation import limits
-from rotorwave.simulation.waveforms.sampling import smooth_step
+from rotorwave.simulation.waveforms.sampling import phasor, smooth_step
 
 NOISE_FRAME_SAMPLES = 4096
 # The filter's transition, as a fraction of the rate, where the band's edge leaves room for it.
@@ -27,8 +27,9 @@ class Receiver:
     Parameters
     ----------
     noise_dbfs : the gain, as the power that the passband's noise would have across the whole band
-    passband : the flat part of the filter, as a fraction of the sample rate
+    passband : the width at which the filter starts to roll off, as a fraction of the sample rate
     tilt_db : how much stronger the upper edge of the band is than the lower
+    droop_db : how much weaker both edges of the band are than its centre, before the roll-off
     clock_error_ppm : the error of the one crystal that drives both tuner and converter
     dc_offset : added to every sample, at full scale 1
     iq_gain_db, iq_phase_deg : how the Q branch differs from a true quadrature of I
@@ -40,6 +41,7 @@ class Receiver:
     noise_dbfs: float = -40.0
     passband: float = 0.9
     tilt_db: float = 0.0
+    droop_db: float = 0.0
     clock_error_ppm: float = 0.0
     dc_offset: complex = 0j
     iq_gain_db: float = 0.0
@@ -47,17 +49,10 @@ class Receiver:
     bits: int = 12
 
     def __post_init__(self) -> None:
-        limits.check_range(
-            self.sample_rate_hz, limits.SAMPLE_RATE_HZ, name="sample rate", unit=" S/s"
-        )
-        limits.check_range(
-            self.center_frequency_hz,
-            limits.CENTER_FREQUENCY_HZ,
-            name="centre frequency",
-            unit=" Hz",
-        )
-        limits.check_range(self.passband, (0.1, 0.95), name="passband")
-        limits.check_range(self.bits, (2, 24), name="number of bits")
+        limits.SAMPLE_RATE_HZ.check(self.sample_rate_hz)
+        limits.CENTER_FREQUENCY_HZ.check(self.center_frequency_hz)
+        limits.PASSBAND.check(self.passband)
+        limits.BITS.check(self.bits)
 
     @property
     def _transition(self) -> float:
@@ -74,18 +69,21 @@ class Receiver:
         """The filter's amplitude gain. It reaches zero by the band's edge, so nothing aliases."""
         position = offsets_hz / self.sample_rate_hz
         roll_off = smooth_step(1 - (np.abs(position) - self.passband / 2) / self._transition)
-        return (roll_off * 10 ** (self.tilt_db * position / 20)).astype(np.float32)
+        shape_db = self.tilt_db * position - self.droop_db * (2 * position) ** 2
+        return (roll_off * 10 ** (shape_db / 20)).astype(np.float32)
 
     @cached_property
     def _noise_shape(self) -> Floats:
         offsets_hz = fft.fftfreq(NOISE_FRAME_SAMPLES, 1 / self.sample_rate_hz)
-        return np.repeat(np.maximum(self.response(offsets_hz), _STOPBAND_NOISE) / math.sqrt(2), 2)
+        return np.maximum(self.response(offsets_hz), _STOPBAND_NOISE)
 
     def noise(self, frames: int, rng: np.random.Generator) -> Samples:
         """Filtered Gaussian noise, with the passband density of white noise of unit power."""
-        spectra = rng.standard_normal((frames, 2 * NOISE_FRAME_SAMPLES), np.float32)
-        spectra *= self._noise_shape
-        return fft.ifft(spectra.view(np.complex64), norm="ortho", overwrite_x=True).ravel()
+        # Box-Muller vectorises, which makes it faster than NumPy's own normal variates.
+        powers, phases = rng.random((frames, 2, NOISE_FRAME_SAMPLES), np.float32).swapaxes(0, 1)
+        spectra = phasor(phases)
+        spectra *= np.sqrt(-np.log(1 - powers)) * self._noise_shape
+        return fft.ifft(spectra, norm="ortho", overwrite_x=True).ravel()
 
     def digitize(self, samples: Samples) -> Samples:
         """Turn filtered samples, scaled as :meth:`noise` is, into the converter's, in place."""

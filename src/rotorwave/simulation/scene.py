@@ -15,9 +15,7 @@ from rotorwave.simulation.receiver import NOISE_FRAME_SAMPLES, Receiver
 from rotorwave.simulation.rendering import Piece, render, split_into_pieces
 from rotorwave.simulation.transmitter import Transmitter, place_emitter
 
-# Noise is seeded block by block and sums are made in a fixed order, so threads change nothing.
-_BLOCK_FRAMES = 64
-_BLOCK_SAMPLES = _BLOCK_FRAMES * NOISE_FRAME_SAMPLES
+_BLOCK_SAMPLES = 64 * NOISE_FRAME_SAMPLES
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +48,8 @@ class Scene:
     def __init__(
         self, emitters: Sequence[Emitter], *, receiver: Receiver, duration_s: float, seed: int = 0
     ) -> None:
-        limits.check_range(duration_s, limits.DURATION_S, name="duration", unit=" s")
-        limits.check_range(seed, limits.SEED, name="seed")
+        limits.DURATION_S.check(duration_s)
+        limits.SEED.check(seed)
         self.emitters = tuple(emitters)
         self.receiver = receiver
         self.sample_count = round(duration_s * receiver.sample_rate_hz)
@@ -70,6 +68,7 @@ class Scene:
 
     def blocks(self, *, workers: int | None = None) -> Iterator[Samples]:
         """The samples, in consecutive blocks, in memory that does not grow with the duration."""
+        # Pieces are added here, in a fixed order, so that threads cannot change the rounding.
         unfinished: list[tuple[int, Samples]] = []
         for start, block, rendered in ordered_map(
             self._prepare_block, self._plan_blocks(), workers
@@ -132,7 +131,8 @@ class Scene:
     ) -> tuple[int, Samples, list[tuple[int, Samples]]]:
         start, pieces = plan
         count = min(_BLOCK_SAMPLES, self.sample_count - start)
-        rng = np.random.Generator(np.random.SFC64([self._noise_seed, start]))
+        # Each noise sample takes one step of the generator, so a block can leap to its own.
+        rng = np.random.Generator(np.random.PCG64(self._noise_seed).advance(start))
         noise = self.receiver.noise(-(-count // NOISE_FRAME_SAMPLES), rng)[:count]
         return (
             start,

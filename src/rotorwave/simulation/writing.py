@@ -75,14 +75,14 @@ def write_dataset(
         confounds=confounds,
         seed=seed,
     )
-    sample_count = sum(example.scene.sample_count for example in examples)
+    sample_count = len(examples) * examples[0].scene().sample_count
     stored = _check_storage(folder, sample_format, sample_count)
     with progress("Simulating", sample_count) as advance:
 
         def write(example: dataset.Example) -> Path:
             # Windows allows no colon in a name.
             path = folder / example.label.replace(":", "-") / example.name
-            return _write(path, example.scene, stored, example.tags, advance)
+            return _write(path, example.scene(), stored, example.tags, advance)
 
         return list(ordered_map(write, examples))
 

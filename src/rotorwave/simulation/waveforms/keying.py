@@ -4,6 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.links.schema import Fsk, WifiDsss
@@ -16,6 +17,8 @@ from rotorwave.simulation.waveforms.sampling import (
 )
 
 _STEPS_PER_SYMBOL = 8
+_STEPS_PER_CHIP = 4
+_CHIP_REACH = 2
 _BARKER = np.array([1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1], np.float32)
 # IEEE 802.15.4's chips for the nibble 0, from which the other fifteen follow.
 _ZIGBEE_CHIPS = "11011001110000110101001000101110"
@@ -34,9 +37,10 @@ def modulate_fsk(waveform: Fsk, grid: Grid, message: Message) -> Samples:
 def modulate_wifi_dsss(waveform: WifiDsss, grid: Grid, message: Message) -> Samples:
     count = math.ceil(message.duration_s * waveform.chip_rate_hz) + 1
     chips = _spread(_BARKER, count, message.payload_rng)
-    # Three steps a chip, so that transitions take a third of one and cost 1/9 of the power.
-    levels = interpolate(np.repeat(chips, 3), grid, rate_hz=3 * waveform.chip_rate_hz)
-    return (levels * math.sqrt(9 / 8)).astype(np.complex64)
+    neighbours = sliding_window_view(np.pad(chips, _CHIP_REACH), 2 * _CHIP_REACH + 1)
+    levels = (neighbours.copy() @ _chip_pulse()).ravel()
+    samples = interpolate(levels, grid, rate_hz=_STEPS_PER_CHIP * waveform.chip_rate_hz)
+    return (samples / math.sqrt(np.mean(samples**2))).astype(np.complex64)
 
 
 def _tones(waveform: Fsk, count: int, message: Message) -> Floats:
@@ -75,6 +79,14 @@ def _zigbee_codes() -> Floats:
     first = np.array([2 * int(chip) - 1 for chip in _ZIGBEE_CHIPS], np.float32)
     rotations = np.array([np.roll(first, 4 * nibble) for nibble in range(8)])
     return np.vstack([rotations, rotations * np.tile(np.array([1, -1], np.float32), 16)])
+
+
+@cache
+def _chip_pulse() -> Floats:
+    """A chip without its side lobes, as the weight of each neighbour at each step of a chip."""
+    steps = (np.arange(_STEPS_PER_CHIP) / _STEPS_PER_CHIP) - 0.5
+    chips = steps - np.arange(-_CHIP_REACH, _CHIP_REACH + 1)[:, None]
+    return (np.sinc(1.3 * chips) * np.exp(-0.5 * chips**2)).astype(np.float32)
 
 
 @cache

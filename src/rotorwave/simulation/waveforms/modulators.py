@@ -19,7 +19,7 @@ class Modulator(NamedTuple):
 MODULATORS: dict[type, Modulator] = {
     schema.Ofdm: Modulator(ofdm.modulate_ofdm, span=1.25),
     schema.WifiOfdm: Modulator(ofdm.modulate_wifi_ofdm, span=1.4),
-    schema.WifiDsss: Modulator(keying.modulate_wifi_dsss, span=1.4),
+    schema.WifiDsss: Modulator(keying.modulate_wifi_dsss, span=1.6),
     schema.Fsk: Modulator(keying.modulate_fsk, span=5.0),
     schema.Lora: Modulator(sweeps.modulate_lora, span=3.0),
     schema.SweptTone: Modulator(sweeps.modulate_swept_tone, span=2.0),

@@ -12,7 +12,7 @@ from functools import lru_cache
 import numpy as np
 from scipy import fft
 
-from rotorwave.dsp.types import Doubles, Floats, Samples
+from rotorwave.dsp.types import Doubles, Floats, Mask, Samples
 from rotorwave.links.schema import FmVideo
 from rotorwave.simulation.waveforms.sampling import Grid, Message, interpolate, phasor
 
@@ -32,6 +32,7 @@ class _Frame:
     frequency: Floats
     chroma: Samples
     line_start_cycles: Doubles
+    shown: Mask
     pan_pixels: int
 
 
@@ -42,9 +43,9 @@ def modulate_fm_video(waveform: FmVideo, grid: Grid, message: Message) -> Sample
     frames, lines = np.divmod(first_line + np.arange(line_count), waveform.lines_per_frame)
     frequency, chroma = frame.frequency[lines], frame.chroma[lines]
     for number in np.unique(frames):
+        picture = (frames == number) & frame.shown[lines], _PICTURE
         for plane in (frequency, chroma):
-            view = plane[frames == number, _PICTURE]
-            plane[frames == number, _PICTURE] = np.roll(view, number * frame.pan_pixels, axis=1)
+            plane[picture] = np.roll(plane[picture], number * frame.pan_pixels, axis=1)
 
     pixel_rate_hz = _LINE_PIXELS * waveform.line_rate_hz
     local = replace(grid, first_s=grid.first_s - first_line / waveform.line_rate_hz)
@@ -66,7 +67,7 @@ def _frame(waveform: FmVideo, device_seed: int) -> _Frame:
     rng = np.random.default_rng(device_seed)
     line_count = waveform.lines_per_frame
     field_line = np.arange(line_count) % (line_count / 2)
-    shown = field_line >= waveform.blank_lines
+    shown = (field_line >= waveform.blank_lines) & (field_line + 1 <= line_count / 2)
     rows = field_line[shown].astype(int)
     shape = (line_count // 2 + 1, _PICTURE.stop - _PICTURE.start)
 
@@ -85,6 +86,7 @@ def _frame(waveform: FmVideo, device_seed: int) -> _Frame:
         frequency=frequency.astype(np.float32),
         chroma=color * (swing_hz / waveform.color_carrier_hz / (2 * np.pi)),
         line_start_cycles=np.cumsum(line_cycles) - line_cycles,
+        shown=shown,
         pan_pixels=int(rng.integers(2, 12)),
     )
 
