@@ -40,7 +40,7 @@ def parse_rate_hz(value: str | float, *, name: str) -> float:
 def format_hz(hertz: float, unit: str = "Hz") -> str:
     for prefix, factor in (("G", 1e9), ("M", 1e6), ("k", 1e3)):
         if abs(hertz) >= factor:
-            return f"{hertz / factor:.7g} {prefix}{unit}"
+            return f"{hertz / factor:.10g} {prefix}{unit}"
     return f"{hertz:.7g} {unit}"
 
 
@@ -49,8 +49,8 @@ def format_rate(sample_rate_hz: float) -> str:
 
 
 def format_duration(duration_s: float) -> str:
-    for unit, factor in (("h", 3600), ("min", 60), ("s", 1), ("ms", 1e-3)):
-        if duration_s >= factor:
+    for unit, factor, least in (("h", 3600, 3), ("min", 60, 5), ("s", 1, 1), ("ms", 1e-3, 1)):
+        if duration_s >= least * factor:
             return f"{duration_s / factor:.4g} {unit}"
     return f"{duration_s * 1e6:.4g} µs"
 

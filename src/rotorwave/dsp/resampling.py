@@ -16,7 +16,7 @@ from rotorwave.dsp.types import Floats, Samples
 _ZERO_CROSSINGS = 10
 _KAISER_BETA = 5.0
 # Share of the narrower rate over which that filter is flat to 0.1 dB.
-FLAT_BAND = 0.86
+FLAT_BAND = 0.85
 
 _MAX_FACTOR = 20_000
 # Outputs per matrix: more waste work on the zeros around the band, fewer starve the product.

@@ -89,7 +89,7 @@ def spectrogram(
 
 def bin_frequencies_hz(n_fft: int, *, sample_rate_hz: float) -> Doubles:
     """Each bin's offset from the centre frequency, in the order that the spectra use."""
-    return (np.arange(n_fft) - n_fft // 2) * (sample_rate_hz / n_fft)
+    return (np.arange(n_fft, dtype=np.float64) - n_fft // 2) * (sample_rate_hz / n_fft)
 
 
 def count_frames(sample_count: int, n_fft: int, hop: int) -> int:

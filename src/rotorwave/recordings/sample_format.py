@@ -39,7 +39,7 @@ class SampleFormat:
 
     @classmethod
     def parse(cls, name: str) -> "SampleFormat":
-        """Read a SigMF datatype, with or without its byte order, or an SDR program's name for it."""
+        """Read a SigMF datatype (the byte order is optional) or an SDR program's name for one."""
         key = name.strip().lower()
         if key in _BLADERF_NAMES:
             return replace(cls.parse("ci16"), full_scale=2048.0)
@@ -70,6 +70,11 @@ class SampleFormat:
         byte_order = {"<": "_le", ">": "_be", "|": ""}[self.dtype.str[0]]
         domain = "c" if self.components == 2 else "r"
         return f"{domain}{self.dtype.kind}{8 * self.dtype.itemsize}{byte_order}"
+
+    @property
+    def has_own_scale(self) -> bool:
+        """Whether the datatype alone would be read at the wrong level."""
+        return self != self.of(self.dtype, components=self.components)
 
     @property
     def sample_bytes(self) -> int:

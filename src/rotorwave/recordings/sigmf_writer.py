@@ -75,7 +75,7 @@ def _global_fields(
         fields["core:description"] = description
     if tags:
         fields["rotorwave:tags"] = dict(tags)
-    if sample_format != SampleFormat.parse(sample_format.datatype):
+    if sample_format.has_own_scale:
         fields["rotorwave:full_scale"] = sample_format.full_scale
         fields["rotorwave:zero"] = sample_format.zero
     return fields

@@ -1,0 +1,71 @@
+"""NumPy arrays, in a .npy file or in memory."""
+
+import math
+from tokenize import TokenError
+from typing import Any
+
+import numpy as np
+from numpy.lib import format as npy_format
+from numpy.typing import NDArray
+
+from rotorwave.core.errors import InputError
+from rotorwave.recordings.blobs import Blob, damaged
+from rotorwave.recordings.sample_format import SampleFormat
+from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.stores import ArrayStore, InterleavedStore, PlanarStore
+
+
+def read_npy(blob: Blob, settings: ReadSettings) -> Found:
+    with blob.open() as stream:
+        try:
+            first_version = npy_format.read_magic(stream) == (1, 0)
+            shape, fortran_order, dtype = (
+                npy_format.read_array_header_1_0(stream)
+                if first_version
+                else npy_format.read_array_header_2_0(stream)
+            )
+        except (ValueError, SyntaxError, TokenError) as error:
+            raise damaged(blob.path, "it has no NumPy header") from error
+        offset = stream.tell()
+    sample_format, planar = _layout(
+        blob.path, dtype, shape[::-1] if fortran_order else shape, settings
+    )
+    if planar:
+        return Found(PlanarStore(sample_format, blob, offset, math.prod(shape) // 2))
+    end_byte = min(blob.size_bytes, offset + math.prod(shape) * dtype.itemsize)
+    return Found(InterleavedStore(sample_format, blob, ((0, offset),), end_byte))
+
+
+def read_array(name: str, array: NDArray[Any], settings: ReadSettings) -> Found:
+    sample_format, planar = _layout(name, array.dtype, array.shape, settings)
+    if planar:
+        return Found(ArrayStore(sample_format, array.reshape(2, -1).T))
+    values = np.ascontiguousarray(array).reshape(-1).view(sample_format.dtype)
+    whole_samples = values[: len(values) - len(values) % sample_format.components]
+    return Found(ArrayStore(sample_format, whole_samples.reshape(-1, sample_format.components)))
+
+
+def _layout(
+    name: object, dtype: np.dtype[Any], shape: tuple[int, ...], settings: ReadSettings
+) -> tuple[SampleFormat, bool]:
+    """The sample format, and whether I and Q lie in two rows."""
+    axes = tuple(length for length in shape if length != 1)
+    if dtype.str[1:] in ("c8", "c16") and len(axes) <= 1:
+        component = np.dtype(f"{dtype.str[0]}f{dtype.itemsize // 2}")
+        return settings.choose_format(SampleFormat.of(component)), False
+    if dtype.str[1:] in ("f4", "f8", "i1", "i2", "i4", "u1", "u2", "u4"):
+        stated = SampleFormat.of(dtype)
+        if len(axes) == 2 and 2 in axes:
+            return settings.choose_format(stated), axes[1] != 2
+        if len(axes) <= 1:
+            if settings.sample_format and settings.sample_format.dtype == dtype:
+                return settings.sample_format, False
+            number = stated.datatype[1:].removesuffix("_le")
+            raise InputError(
+                f"{name}: is one row of {dtype} numbers. Give --format c{number} if they are "
+                f"interleaved I and Q, or --format r{number} if they are real samples."
+            )
+    raise InputError(
+        f"{name}: holds {dtype} in shape {shape}. Save one recording as a complex vector, or as "
+        "I and Q in shape (n, 2) or (2, n)."
+    )
