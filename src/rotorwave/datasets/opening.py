@@ -1,0 +1,84 @@
+"""Recognising what a path holds, and making its catalog."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path, PurePath
+
+from rotorwave.core.errors import InputError, RotorwaveError
+from rotorwave.core.files import PathLike
+from rotorwave.datasets.catalog import Catalog, Entry, report_skipped
+from rotorwave.datasets.class_folders import read_class_folders
+from rotorwave.datasets.label_table import TABLE_SUFFIXES, read_label_table
+from rotorwave.recordings.archives import is_archive
+from rotorwave.recordings.blobs import Blob
+from rotorwave.recordings.locations import OnError, list_files
+from rotorwave.recordings.opening import find_recording_file, looks_like_recording, open_blob
+from rotorwave.recordings.recording import Recording
+from rotorwave.recordings.settings import ReadSettings
+
+UNLABELLED = "unlabelled"
+
+
+def open_catalog(path: PathLike, settings: ReadSettings) -> Catalog:
+    """Catalog a folder, an archive, a label table or a lone recording."""
+    errors: list[InputError] = []
+    entries = list(_entries(Path(path), settings, errors.append))
+    if any(entry.label for entry in entries):
+        errors += [
+            InputError(f"{entry.recording.name}: is in no class's folder. Move it into one.")
+            for entry in entries
+            if not entry.label
+        ]
+        entries = [entry for entry in entries if entry.label]
+    else:
+        entries = [replace(entry, label=UNLABELLED) for entry in entries]
+    skipped = report_skipped(str(path), errors, any_kept=bool(entries))
+    return Catalog(str(path), entries, skipped)
+
+
+def find_recordings(
+    paths: Iterable[PathLike], settings: ReadSettings
+) -> Iterator[Recording | RotorwaveError]:
+    """Every recording at or below the paths, labelled or not, or why one cannot be opened."""
+    seen = set()
+    for path in map(Path, paths):
+        # A shell pattern such as captures/* names both files of a SigMF pair.
+        identity = path.with_suffix("") if path.suffix in (".sigmf-meta", ".sigmf-data") else path
+        if identity in seen:
+            continue
+        seen.add(identity)
+        errors: list[RotorwaveError] = []
+        recordings = []
+        try:
+            recordings = [entry.recording for entry in _entries(path, settings, errors.append)]
+        except RotorwaveError as error:
+            errors.append(error)
+        if not (recordings or errors):
+            errors.append(InputError(f"{path}: holds no recordings. Check the path."))
+        yield from recordings
+        yield from errors
+
+
+def holds_one_recording(path: PathLike, catalog: Catalog) -> bool:
+    """Whether the catalog's path names a recording, as opposed to a dataset with one row."""
+    is_table = Path(path).suffix.lower() in TABLE_SUFFIXES
+    return len(catalog) == 1 and not is_table and find_recording_file(path) is not None
+
+
+def _entries(path: Path, settings: ReadSettings, on_error: OnError) -> Iterator[Entry]:
+    blob = find_recording_file(path)
+    if blob is None or is_archive(blob):
+        files = list_files(path, on_error)
+        root = path if blob is None else _inside_wrapper(path, files)
+        yield from read_class_folders(root, files, settings, on_error)
+    elif path.suffix.lower() in TABLE_SUFFIXES:
+        yield from read_label_table(blob, settings, on_error)
+    else:
+        yield Entry.from_tags(open_blob(blob, settings), blob.path.name)
+
+
+def _inside_wrapper(archive: PurePath, files: Sequence[Blob]) -> PurePath:
+    """Archiving a folder puts everything inside one folder of its name, which is no class."""
+    paths = [blob.path.relative_to(archive) for blob in files if looks_like_recording(blob.path)]
+    tops = {path.parts[0] if len(path.parts) > 1 else "" for path in paths}
+    return archive / tops.pop() if len(tops) == 1 else archive
