@@ -1,0 +1,1 @@
+"""Scoring models on recordings that they have not seen."""

@@ -1,0 +1,1 @@
+"""From a recording to a model's input: tuning, segments, features and their cache."""

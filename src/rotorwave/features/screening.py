@@ -1,0 +1,45 @@
+"""Leaving out the segments that a model must not see, and saying so."""
+
+from dataclasses import dataclass
+
+from rotorwave.core.errors import InputError, warn
+from rotorwave.features.segments import Segments
+
+
+@dataclass
+class Screen:
+    """Counts what passes through it for one recording."""
+
+    name: str
+    max_clip_ratio: float
+    total: int = 0
+    kept: int = 0
+    unreadable: int = 0
+    saturated: int = 0
+
+    def keep(self, segments: Segments) -> Segments:
+        readable = segments[segments.readable]
+        passed = readable[readable.clip_ratio <= self.max_clip_ratio]
+        self.kept += len(passed)
+        self.unreadable += len(segments) - len(readable)
+        self.saturated += readable.saturated_count
+        self.total += len(segments)
+        return passed
+
+    def conclude(self) -> None:
+        """Raise if nothing was kept; warn if something was lost to damage."""
+        if self.unreadable == self.total:
+            raise InputError(
+                f"{self.name}: every segment holds NaN or infinite values, or only zeros. "
+                "Check --format, or record it again."
+            )
+        if not self.kept:
+            raise InputError(
+                f"{self.name}: every segment is more than {self.max_clip_ratio:.0%} clipped. "
+                "Lower the receiver's gain, or train without max_clip_ratio."
+            )
+        if self.unreadable:
+            warn(
+                f"{self.name}: leaving out {self.unreadable} of {self.total} segments, which "
+                "hold NaN or infinite values, or only zeros."
+            )

@@ -1,0 +1,1 @@
+"""One module for each model, the registry, training and the model file."""

@@ -1,0 +1,104 @@
+"""The .rwm file: a safetensors file with a JSON description. Loading it runs no code."""
+
+import json
+import struct
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import xxhash
+from numpy.typing import NDArray
+
+from rotorwave.core.errors import InputError
+from rotorwave.core.files import PathLike, atomic_path, check_output
+from rotorwave.features.band_filling import BandFiller
+from rotorwave.features.tuning import Tuning
+from rotorwave.models.model import Model, Provenance
+from rotorwave.models.predictors import PREDICTORS
+from rotorwave.models.registry import METHODS
+from rotorwave.recordings.locations import find_file
+
+MODEL_SUFFIX = ".rwm"
+FORMAT_VERSION = 1
+MAX_MODEL_BYTES = 1_000_000_000
+
+Arrays = Mapping[str, NDArray[Any]]
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    description = json.dumps(
+        {"format_version": FORMAT_VERSION, "predictor": model.predictor.kind, **model.to_json()}
+    )
+    arrays = {
+        f"{part}.{name}": np.ascontiguousarray(array)
+        for part in ("predictor", "band_filler")
+        for name, array in vars(getattr(model, part)).items()
+    }
+    metadata = {"rotorwave": description, "checksum": _checksum(description, arrays)}
+    with atomic_path(check_output(path, suffix=MODEL_SUFFIX)) as temporary:
+        temporary.write_bytes(safetensors.numpy.save(arrays, metadata))
+
+
+def load_model(path: PathLike) -> Model:
+    """Open a .rwm file that `train` wrote."""
+    blob = find_file(path)
+    if blob is None:
+        raise InputError(
+            f"{path}: no such model file. Make one with: rotorwave train DATA --out "
+            f"{Path(path).stem or 'model'}{MODEL_SUFFIX}"
+        )
+    content = blob.read_all(limit_bytes=MAX_MODEL_BYTES)
+    try:
+        arrays = safetensors.numpy.load(content)
+        # The library gives metadata only for a path, not for bytes already read.
+        (header_bytes,) = struct.unpack_from("<Q", content)
+        metadata = json.loads(content[8 : 8 + header_bytes])["__metadata__"]
+        if metadata["checksum"] != _checksum(metadata["rotorwave"], arrays):
+            raise ValueError("checksum")
+        description = json.loads(metadata["rotorwave"])
+        if description["format_version"] <= FORMAT_VERSION and description["model"] in METHODS:
+            return _assemble(description, arrays)
+    except (
+        safetensors.SafetensorError,
+        ValueError,
+        LookupError,
+        TypeError,
+        AttributeError,
+    ) as error:
+        raise InputError(
+            f"{path}: is damaged, or is not a rotorwave model. Copy it again, or train a new one."
+        ) from error
+    raise InputError(f"{path}: was made by a newer rotorwave. Upgrade rotorwave to use it.")
+
+
+def _checksum(description: str, arrays: Arrays) -> str:
+    hasher = xxhash.xxh3_128(description.encode())
+    for name, array in sorted(arrays.items()):
+        hasher.update(f"{name} {array.dtype.str} {array.shape}".encode() + array.tobytes())
+    return hasher.hexdigest()
+
+
+def _assemble(description: dict[str, Any], arrays: Arrays) -> Model:
+    def part(prefix: str) -> Any:
+        return {
+            name.removeprefix(prefix): array
+            for name, array in arrays.items()
+            if name.startswith(prefix)
+        }
+
+    model = Model(
+        METHODS[description["model"]].configure(description["settings"]),
+        tuple(description["classes"]),
+        tuple(description["not_drones"]),
+        Tuning(**description["tuning"]),
+        Provenance(**description["provenance"]),
+        PREDICTORS[description["predictor"]](**part("predictor.")),
+        BandFiller(**part("band_filler.")),
+    )
+    # A trial run shows now, not halfway through a scan, whether the parts fit together.
+    probe = np.zeros((1, *model.segmenter.extractor.shape), np.float32)
+    if model.predictor.probabilities(probe).shape != (1, len(model.classes)):
+        raise ValueError("classes")
+    return model

@@ -1,0 +1,45 @@
+"""psd-lda: the normalised Welch PSD and linear discriminant analysis, as on DroneDetect."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rotorwave.core.errors import InputError
+from rotorwave.features.psd import NormalizedPsd
+from rotorwave.models.method import Examples, Method, setting
+from rotorwave.models.predictors import Linear
+
+
+@dataclass(frozen=True)
+class PsdMethod(Method):
+    n_fft: int = setting(1024, 8, 16384)
+
+    @property
+    def extractor(self) -> NormalizedPsd:
+        return NormalizedPsd(self.n_fft)
+
+
+@dataclass(frozen=True)
+class PsdLda(PsdMethod):
+    name = "psd-lda"
+
+    # The paper uses none. A little helps when there are not many more segments than bins.
+    shrinkage: float = setting(0.0, 0, 1)
+
+    def fit(self, examples: Examples, *, seed: int) -> Linear:
+        from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+        features = examples.features.astype(np.float64)
+        _, first_of_class = np.unique(examples.targets, return_index=True)
+        if np.array_equal(features, features[first_of_class][examples.targets]):
+            raise InputError(
+                "psd-lda learns from how segments vary within a class, and here no class has two "
+                "different ones. Add recordings, or shorten --segment-ms."
+            )
+        solver = {"solver": "lsqr", "shrinkage": self.shrinkage} if self.shrinkage else {}
+        lda = LinearDiscriminantAnalysis(**solver).fit(features, examples.targets)
+        weights, bias = lda.coef_, lda.intercept_
+        if examples.class_count == 2:
+            # scikit-learn keeps only the second class's score over the first's.
+            weights, bias = np.vstack([0 * weights, weights]), np.append(0.0, bias)
+        return Linear(weights, bias)

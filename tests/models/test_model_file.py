@@ -1,0 +1,54 @@
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import rotorwave
+from rotorwave import InputError
+from rotorwave.models import model_file as rwm
+
+
+@given(data=st.data())
+def test_any_flipped_bit_or_cut_is_noticed(model_file, data):
+    content = bytearray(model_file.read_bytes())
+    position = data.draw(st.integers(0, 1000) | st.integers(0, len(content) - 1))
+    if data.draw(st.booleans()):
+        content[position] ^= 1 << data.draw(st.integers(0, 7))
+    else:
+        del content[position:]
+    (damaged := model_file.with_name("damaged.rwm")).write_bytes(content)
+    with pytest.raises(InputError, match=r"damaged\.rwm: is damaged"):
+        rotorwave.load_model(damaged)
+
+
+def test_a_pickle_is_not_run(tmp_path):
+    class Marker:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    (path := tmp_path / "a.rwm").write_bytes(pickle.dumps(Marker()))
+    with pytest.raises(InputError, match="not a rotorwave model"):
+        rotorwave.load_model(path)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_later_format_asks_for_an_upgrade(model_file, tmp_path, monkeypatch):
+    model = rotorwave.load_model(model_file)
+    with monkeypatch.context() as patch:
+        patch.setattr(rwm, "FORMAT_VERSION", rwm.FORMAT_VERSION + 1)
+        model.save(tmp_path / "a.rwm")
+    with pytest.raises(InputError, match="Upgrade"):
+        rotorwave.load_model(tmp_path / "a.rwm")
+
+
+def test_an_oversized_file_is_refused_unread(tmp_path):
+    with (path := tmp_path / "a.rwm").open("wb") as sparse:
+        sparse.truncate(rwm.MAX_MODEL_BYTES + 1)
+    with pytest.raises(InputError, match="limit"):
+        rotorwave.load_model(path)
+
+
+def test_the_file_holds_no_path(model_file, dataset):
+    assert str(dataset.parent).encode() not in model_file.read_bytes()
+    assert rotorwave.load_model(model_file).provenance.dataset == dataset.name
