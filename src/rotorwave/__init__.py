@@ -1,1 +1,77 @@
-"""Find and identify drones in radio recordings."""
+"""Find and identify drones in radio recordings.
+
+Names are imported on first use, so that the command starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rotorwave.core.errors import InputError, MissingExtraError, RotorwaveError, RotorwaveWarning
+from rotorwave.core.version import __version__
+
+if TYPE_CHECKING:
+    from rotorwave import dsp
+    from rotorwave.api.estimator import Classifier
+    from rotorwave.api.learning import evaluate, train
+    from rotorwave.api.opening import info, open, open_dataset
+    from rotorwave.api.scanning import scan, scan_files
+    from rotorwave.datasets.catalog import Catalog
+    from rotorwave.evaluation.cross_validation import Evaluation
+    from rotorwave.models.model import Classification, Model
+    from rotorwave.models.model_file import load_model
+    from rotorwave.monitoring.scanning import ScanResult
+    from rotorwave.recordings.recording import Recording
+
+_MODULE_OF = {
+    "Catalog": "datasets.catalog",
+    "Classification": "models.model",
+    "Classifier": "api.estimator",
+    "Evaluation": "evaluation.cross_validation",
+    "Model": "models.model",
+    "Recording": "recordings.recording",
+    "ScanResult": "monitoring.scanning",
+    "evaluate": "api.learning",
+    "info": "api.opening",
+    "load_model": "models.model_file",
+    "open": "api.opening",
+    "open_dataset": "api.opening",
+    "scan": "api.scanning",
+    "scan_files": "api.scanning",
+    "train": "api.learning",
+}
+
+__all__ = [
+    "Catalog",
+    "Classification",
+    "Classifier",
+    "Evaluation",
+    "InputError",
+    "MissingExtraError",
+    "Model",
+    "Recording",
+    "RotorwaveError",
+    "RotorwaveWarning",
+    "ScanResult",
+    "__version__",
+    "dsp",
+    "evaluate",
+    "info",
+    "load_model",
+    "open",
+    "open_dataset",
+    "scan",
+    "scan_files",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULE_OF:
+        return getattr(import_module(f"rotorwave.{_MODULE_OF[name]}"), name)
+    if name in ("dsp", "simulation"):
+        return import_module(f"rotorwave.{name}")
+    raise AttributeError(f"module 'rotorwave' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

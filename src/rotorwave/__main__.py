@@ -1,0 +1,5 @@
+"""``python -m rotorwave``."""
+
+from rotorwave.cli.main import main
+
+main()

@@ -1,0 +1,107 @@
+"""Turning what users pass (paths, arrays, catalogs) into recordings and catalogs."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwave.core.errors import InputError
+from rotorwave.core.files import PathLike
+from rotorwave.datasets.catalog import Catalog, Entry
+from rotorwave.datasets.description import DatasetInfo, describe_dataset
+from rotorwave.datasets.opening import holds_one_recording, open_catalog
+from rotorwave.recordings.description import RecordingInfo, describe_recording
+from rotorwave.recordings.opening import open_array, open_path
+from rotorwave.recordings.recording import Recording
+from rotorwave.recordings.settings import ReadSettings
+
+Source = PathLike | NDArray[Any] | Recording
+Data = PathLike | Catalog | Mapping[str, Iterable[Source]]
+
+
+class ReadOptions(TypedDict, total=False):
+    """As the flags --rate, --freq, --format and --channel."""
+
+    sample_rate_hz: str | float | None
+    center_frequency_hz: str | float | None
+    sample_format: str | None
+    channel: int | None
+
+
+class DataOptions(ReadOptions, total=False):
+    """As the flags --label, --group and --where."""
+
+    label: str | None
+    group: str | None
+    where: str | Sequence[str] | None
+
+
+def open(source: Source, **options: Unpack[ReadOptions]) -> Recording:
+    """Open a file or an array as a lazy `Recording`."""
+    return _open(source, ReadSettings.parse(**options), array_name="array")
+
+
+def open_dataset(
+    data: Data,
+    *,
+    label: str | None = None,
+    group: str | None = None,
+    where: str | Sequence[str] | None = None,
+    **options: Unpack[ReadOptions],
+) -> Catalog:
+    """Catalog a folder, archive or CSV table, or a mapping from class to files or arrays."""
+    settings = ReadSettings.parse(**options)
+    if isinstance(data, Catalog):
+        _refuse_settings(data.name, settings)
+        catalog = data
+    elif isinstance(data, Mapping):
+        catalog = Catalog("data", list(_labelled_entries(data, settings)))
+    elif isinstance(data, str | os.PathLike):
+        catalog = open_catalog(data, settings)
+    else:
+        raise InputError(
+            f"A {type(data).__name__} is not a dataset. Give a path, or a mapping from each "
+            "class to its recordings, such as {'mavic': [samples, ...], 'background': [...]}."
+        )
+    filters = [where] if isinstance(where, str) else where or ()
+    return catalog.select(where=filters, label=label, group=group)
+
+
+def info(source: Source | Catalog, **options: Unpack[DataOptions]) -> RecordingInfo | DatasetInfo:
+    """Describe a recording, with its level, DC offset and clipping, or a dataset."""
+    if isinstance(source, np.ndarray | Recording):
+        return describe_recording(open_dataset({"array": [source]}, **options).entries[0].recording)
+    catalog = open_dataset(source, **options)
+    if not isinstance(source, Catalog) and holds_one_recording(source, catalog):
+        return describe_recording(catalog.entries[0].recording)
+    return describe_dataset(catalog)
+
+
+def _open(source: Source, settings: ReadSettings, *, array_name: str) -> Recording:
+    if isinstance(source, Recording):
+        _refuse_settings(source.name, settings)
+        return source
+    if isinstance(source, str | os.PathLike):
+        return open_path(source, settings)
+    return open_array(np.asarray(source), settings, name=array_name)
+
+
+def _refuse_settings(name: str, settings: ReadSettings) -> None:
+    if settings != ReadSettings():
+        raise InputError(f"{name}: is already open. Give its rate, centre and format on opening.")
+
+
+def _labelled_entries(
+    data: Mapping[str, Iterable[Source]], settings: ReadSettings
+) -> Iterator[Entry]:
+    for label, sources in data.items():
+        lone = (
+            isinstance(sources, str | os.PathLike | Recording) or getattr(sources, "ndim", 0) == 1
+        )
+        members: Any = [sources] if lone else sources
+        for index, source in enumerate(members):
+            name = f"{label}[{index}]"
+            recording = _open(source, settings, array_name=name)
+            yield Entry.from_tags(recording, name, label=str(label))

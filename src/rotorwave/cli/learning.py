@@ -1,0 +1,131 @@
+"""rotorwave train and rotorwave evaluate."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+import rotorwave
+from rotorwave.cli import options
+from rotorwave.cli.output import say, say_facts, say_json, say_table
+from rotorwave.core.units import format_count, format_hz, format_rate
+
+if TYPE_CHECKING:
+    from rotorwave import Evaluation, Model
+
+_MODEL_HELP = "psd-lda (the default) or psd-xgboost."
+
+
+def train(
+    data: options.Data,
+    out: Annotated[Path, Option(metavar="FILE.rwm", help="Where to save the model.")],
+    model: Annotated[str | None, Option(metavar="NAME", help=_MODEL_HELP)] = None,
+    not_drone: Annotated[
+        list[str] | None,
+        Option(metavar="CLASS", help="A class that raises no alarm, as background. Repeatable."),
+    ] = None,
+    segment_ms: options.SegmentMs = None,
+    settings: options.Set = None,
+    label: options.Label = None,
+    where: options.Where = None,
+    rate: options.Rate = None,
+    freq: options.Freq = None,
+    sample_format: options.Format = None,
+    channel: options.Channel = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Train a model on labelled recordings."""
+    from rotorwave.models.registry import DEFAULT_MODEL
+
+    reading = options.read_options(rate, freq, sample_format, channel)
+    trained = rotorwave.train(
+        data,
+        model or DEFAULT_MODEL,
+        out=out,
+        segment_ms=segment_ms,
+        settings=options.parse_settings(settings),
+        not_drones=not_drone or (),
+        seed=seed,
+        **options.data_options(reading, label, where),
+    )
+    if json:
+        say_json({"file": str(out), **trained.to_json()})
+    else:
+        show_model(trained, out)
+
+
+def evaluate(
+    data: options.Data,
+    model: Annotated[
+        list[str] | None, Option(metavar="NAME", help=f"{_MODEL_HELP} Repeatable.")
+    ] = None,
+    folds: Annotated[int, Option(metavar="K", help="Folds of the cross-validation.")] = 5,
+    group: options.Group = None,
+    segment_ms: options.SegmentMs = None,
+    settings: options.Set = None,
+    label: options.Label = None,
+    where: options.Where = None,
+    rate: options.Rate = None,
+    freq: options.Freq = None,
+    sample_format: options.Format = None,
+    channel: options.Channel = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Score models on recordings that they have not seen."""
+    from rotorwave.api.learning import configure
+    from rotorwave.evaluation.cross_validation import cross_validate
+    from rotorwave.models.registry import DEFAULT_MODEL
+
+    methods = configure(model or [DEFAULT_MODEL], segment_ms, options.parse_settings(settings))
+    reading = options.read_options(rate, freq, sample_format, channel)
+    catalog = rotorwave.open_dataset(data, **options.data_options(reading, label, where, group))
+    for method in methods:
+        evaluation = cross_validate(catalog, method, folds=folds, seed=seed)
+        if json:
+            say_json(evaluation.to_json())
+        else:
+            show_evaluation(evaluation)
+
+
+def show_model(model: "Model", path: Path) -> None:
+    source, center_hz = model.provenance, model.tuning.center_frequency_hz
+    recordings = format_count(sum(source.recordings.values()), "recording")
+    where = "each recording's own centre" if center_hz is None else format_hz(center_hz)
+    say(f"Saved {model.method.name} to {path}", "bold")
+    say_facts(
+        [
+            ("Trained on", f"{recordings} ({source.origin} data)"),
+            ("Segments", _segments(source.segments, source.clipped_segments)),
+            ("Band", f"{format_rate(model.tuning.sample_rate_hz)} around {where}"),
+            ("Classes", ", ".join(model.classes)),
+            ("Not drones", ", ".join(model.not_drones) or "none (name them with --not-drone)"),
+        ]
+    )
+
+
+def show_evaluation(scores: "Evaluation") -> None:
+    say(f"{scores.model}: {scores.folds} folds, groups kept whole, {scores.origin} data", "bold")
+    segments = _segments(scores.segments, scores.clipped_segments)
+    say(f"  Segment accuracy    {scores.segment_accuracy:.3f}  over {segments}")
+    say(f"  Recording accuracy  {scores.recording_accuracy:.3f}  over {scores.recordings:,}")
+    say(f"  Balanced accuracy   {scores.balanced_accuracy:.3f}  mean over classes, by recording")
+    if scores.skipped:
+        say(f"  Skipped {format_count(len(scores.skipped), 'file')}; the warnings say why.")
+    for note in scores.notes:
+        say(f"  Note: {note}")
+    say()
+    numbers = [str(number) for number in range(1, len(scores.classes) + 1)]
+    say_table(
+        ["True class, named as", *numbers],
+        (
+            [f"{number:>2} {name}", *(str(count or ".") for count in row)]
+            for number, name, row in zip(numbers, scores.classes, scores.confusion, strict=True)
+        ),
+    )
+    say()
+
+
+def _segments(count: int, clipped: int) -> str:
+    return f"{count:,}" + (f" ({clipped:,} were over 5% clipped)" if clipped else "")

@@ -1,0 +1,59 @@
+"""Standard output carries results; standard error carries everything else."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from rotorwave.core.progress import stderr_console
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+BAD_INPUT_STATUS = 2
+# Tables that go to a file or pipe are not squeezed into a terminal's width.
+_UNLIMITED_WIDTH = 10_000
+
+
+@cache
+def _console() -> "Console":
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _UNLIMITED_WIDTH
+    return console
+
+
+def say(text: str = "", style: str | None = None) -> None:
+    _console().print(text, style=style, soft_wrap=True)
+
+
+def say_json(value: Any) -> None:
+    print(json.dumps(value, allow_nan=False), flush=True)
+
+
+def say_error(error: object) -> None:
+    stderr_console().print(f"Error: {error}", style="red")
+
+
+def say_warning(message: object) -> None:
+    stderr_console().print(f"Warning: {message}", style="yellow")
+
+
+def say_facts(facts: Iterable[tuple[str, str]]) -> None:
+    for name, value in facts:
+        say(f"  {name:<14} {value}")
+
+
+def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Names in the first column, and figures aligned right in the others."""
+    from rich import box
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="right" if index else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    _console().print(table)

@@ -1,0 +1,64 @@
+"""The page that `scan --report` writes: each recording's spectrogram and verdict over time."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import QuadMesh
+
+from rotorwave.models.model import Classification, Model
+from rotorwave.monitoring.scanning import ScanResult
+from rotorwave.reports.page import as_image, new_figure, write_page
+from rotorwave.reports.waterfall import draw_waterfall
+
+_CLASSES_SHOWN = 8
+_TIME_STEPS = 1000
+_MAX_LABEL_CHARACTERS = 28
+
+
+def write_scan_report(
+    path: Path, results: Sequence[ScanResult], model: Model, *, failures: Sequence[str] = ()
+) -> None:
+    # Drawn as the page is written, so that only one picture is in memory.
+    sections = (
+        {"result": result, "ranking": _ranking(result.classification), "image": _picture(result)}
+        for result in results
+    )
+    write_page(
+        path, "scan.html", results=results, sections=sections, model=model, failures=failures
+    )
+
+
+def _ranking(classification: Classification) -> list[tuple[str, float]]:
+    ranked = sorted(classification.probabilities.items(), key=lambda item: -item[1])
+    return ranked[:_CLASSES_SHOWN]
+
+
+def _picture(result: ScanResult) -> str:
+    strip_height_in = 0.3 + 0.2 * len(_ranking(result.classification))
+    with new_figure(4.2 + strip_height_in) as figure:
+        top, bottom = figure.subplots(2, sharex=True, height_ratios=[3.7, strip_height_in])
+        image = draw_waterfall(top, result.recording)
+        figure.colorbar(image, label="Level per bin, dBFS", pad=0.01, aspect=30)
+        strip = _draw_verdicts(bottom, result.classification, result.recording.duration_s)
+        figure.colorbar(strip, label="Probability", pad=0.01, aspect=8 * strip_height_in)
+        return as_image(figure)
+
+
+def _draw_verdicts(axes: Axes, classification: Classification, duration_s: float) -> QuadMesh:
+    """A row for each likely class. Time that no segment covers stays grey."""
+    names = [name for name, _ in _ranking(classification)]
+    shown = [list(classification.probabilities).index(name) for name in names]
+    edges_s = np.linspace(0, duration_s, _TIME_STEPS + 1)
+    # Each step shows the mean of the segments that overlap it.
+    first = classification.segment_stop_s.searchsorted(edges_s[:-1], "right")
+    last = classification.segment_start_s.searchsorted(edges_s[1:])
+    running = np.cumsum(np.pad(classification.segment_probabilities[:, shown], ((1, 0), (0, 0))), 0)
+    with np.errstate(invalid="ignore"):
+        steps = (running[last] - running[first]).T / (last - first)
+    mesh = axes.pcolormesh(edges_s, np.arange(len(names) + 1), steps, cmap="Blues", vmin=0, vmax=1)
+    axes.hlines(np.arange(1, len(names)), 0, duration_s, color="white", linewidth=1.5)
+    axes.set_yticks(np.arange(len(names)) + 0.5, [name[:_MAX_LABEL_CHARACTERS] for name in names])
+    axes.set(xlabel="Time, s", facecolor="#cccccc", ylim=(len(names), 0))
+    return mesh
