@@ -10,7 +10,7 @@ from rotorwave.core.errors import InputError, MissingExtraError, RotorwaveError,
 from rotorwave.core.version import __version__
 
 if TYPE_CHECKING:
-    from rotorwave import dsp
+    from rotorwave import dsp, simulation
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.learning import evaluate, train
     from rotorwave.api.opening import info, open, open_dataset
@@ -61,6 +61,7 @@ __all__ = [
     "open_dataset",
     "scan",
     "scan_files",
+    "simulation",
     "train",
 ]
 

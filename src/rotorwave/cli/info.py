@@ -30,10 +30,13 @@ def info(
     json: options.Json = False,
 ) -> None:
     """Describe a recording or a dataset."""
+    reading = options.read_options(rate, freq, sample_format, channel)
+    show_info(rotorwave.info(path, **options.data_options(reading, label, where)), json=json)
+
+
+def show_info(described: "RecordingInfo | DatasetInfo", *, json: bool) -> None:
     from rotorwave.datasets.description import DatasetInfo
 
-    reading = options.read_options(rate, freq, sample_format, channel)
-    described = rotorwave.info(path, **options.data_options(reading, label, where))
     if json:
         say_json(described.to_json())
     elif isinstance(described, DatasetInfo):

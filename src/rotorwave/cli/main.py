@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rotorwave.cli import info, learning, scanning
+from rotorwave.cli import demo, info, learning, scanning, simulating
 from rotorwave.cli.output import BAD_INPUT_STATUS, say_error, say_warning
 from rotorwave.core.errors import RotorwaveError, RotorwaveWarning
 from rotorwave.core.version import __version__
@@ -18,8 +18,15 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (info.info, learning.train, learning.evaluate, scanning.scan):
+for command in (
+    demo.demo,
+    info.info,
+    scanning.scan,
+    learning.train,
+    learning.evaluate,
+):
     app.command()(command)
+app.add_typer(simulating.app, name="simulate")
 
 
 def _show_version(wanted: bool) -> None:
