@@ -165,3 +165,16 @@ def test_other_arrays_are_refused(tmp_path, array):
 def test_universal_radio_hacker_files(real_data):
     for name, length in (("cc1101.complex", 14_672), ("homematic.complex32s", 117_396)):
         assert len(rotorwave.open(real_data / "formats" / name, sample_rate_hz=1e6)) == length
+
+
+def test_long_ranges_match_short_ones_and_slices_outlive_the_file(tmp_path):
+    samples = noise(2_500_000)
+    np.save(path := tmp_path / "a_1Msps.npy", samples)
+    recording = rotorwave.open(path)
+    (values,) = recording.read_values([(7, 2_400_000)])
+    assert np.array_equal(recording.sample_format.decode(values), samples[7:2_400_000])
+    kept = [recording[:], next(recording.blocks(len(samples)))]
+    path.write_bytes(b"")
+    assert all(np.array_equal(copy, samples) for copy in kept)
+    with pytest.raises(rotorwave.InputError, match="cut off"):
+        list(recording.read_values([(0, 2_400_000)]))

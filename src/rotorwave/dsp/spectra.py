@@ -12,10 +12,10 @@ from rotorwave.core.errors import InputError
 from rotorwave.core.parallel import ordered_map
 from rotorwave.dsp.types import Doubles, Floats, Indices
 
-# Frames are windowed, transformed and squared this many samples at a time, within the L2 cache.
-_BLOCK_SAMPLES = 1 << 16
+# Frames are windowed, transformed and squared this many samples at a time, which stay in cache.
+_BLOCK_SAMPLES = 1 << 17
 # Blocks to a thread's job. It is fixed, so that results do not depend on the number of cores.
-_JOB_BLOCKS = 16
+_JOB_BLOCKS = 8
 
 
 def welch_psd(

@@ -14,12 +14,18 @@ _CHUNK_SAMPLES = 1 << 16
 
 def clip_ratio(samples: Samples) -> float:
     """The share of samples, shape (n,), that are clipped."""
+    starts = range(0, len(samples), _CHUNK_SAMPLES)
+    clipped = sum(_count_clipped(samples[start : start + _CHUNK_SAMPLES]) for start in starts)
+    return clipped / max(1, len(samples))
+
+
+def _count_clipped(samples: Samples) -> int:
     values = samples.view(np.float32)
-    # Most blocks are far from full scale, which two quick passes show.
-    if not len(values) or (values.max() < CLIP_LEVEL and values.min() > -CLIP_LEVEL):
-        return 0.0
+    # Most chunks are far from full scale, which two quick passes show.
+    if values.max() < CLIP_LEVEL and values.min() > -CLIP_LEVEL:
+        return 0
     at_limit = (values >= CLIP_LEVEL) | (values <= -CLIP_LEVEL)
-    return np.count_nonzero(at_limit.view(np.uint16)) / len(samples)
+    return int(np.count_nonzero(at_limit.view(np.uint16)))
 
 
 @dataclass
@@ -101,5 +107,5 @@ class Moments:
             maximum=maximum.astype(np.float64),
             peak_power=float(power.max()),
             zero_count=int(np.count_nonzero(power == 0)),
-            clipped_count=round(clip_ratio(samples) * len(samples)) if peak >= CLIP_LEVEL else 0,
+            clipped_count=_count_clipped(samples) if peak >= CLIP_LEVEL else 0,
         )

@@ -116,7 +116,6 @@ class FileBlob(Blob):
             raise _unreadable(self.path, error) from error
 
     def _open(self) -> BinaryIO:
-        # Read, not mapped: mapped pages count as memory in use, which would grow with the file.
         return self.location.open("rb")
 
 

@@ -80,21 +80,29 @@ class Recording:
 
     def blocks(self, block_samples: int = BLOCK_SAMPLES) -> Iterator[Samples]:
         """Every sample, in order. A block is short where a span ends."""
-        return map(self.sample_format.decode, self.value_blocks(block_samples))
+        ranges = self._block_ranges(block_samples)
+        with self.store.open() as read:
+            yield from (self.sample_format.decode(read(*bounds)) for bounds in ranges)
 
     def value_blocks(self, block_samples: int = BLOCK_SAMPLES) -> Iterator[Values]:
-        """As `blocks`, but the numbers as stored."""
+        """As `blocks`, but the numbers as `read_values` gives them."""
+        return self.read_values(self._block_ranges(block_samples))
+
+    def _block_ranges(self, block_samples: int) -> Iterator[tuple[int, int]]:
         if block_samples < 1:
             raise InputError(f"block_samples is {block_samples}. It must be at least 1.")
-        return self.read_values(
+        return (
             (start, min(start + block_samples, span.stop))
             for span in self.spans
             for start in range(span.start, span.stop, block_samples)
         )
 
     def read_values(self, ranges: Iterable[tuple[int, int]]) -> Iterator[Values]:
-        """Stored numbers for ranges that move forwards. What they overlap by is read once."""
-        with self.store.open() as read:
+        """Stored numbers for ranges that move forwards. What they overlap by is read once.
+
+        They may be views of the file, so copy what is to be kept.
+        """
+        with self.store.open_views() as read:
             previous, previous_start, previous_stop = np.empty(0), 0, 0
             for start, stop in ranges:
                 if previous_start <= start < previous_stop:

@@ -1,9 +1,10 @@
 """Stores hand out a recording's numbers exactly as they were saved."""
 
+import mmap
 from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, BinaryIO
@@ -13,10 +14,13 @@ import xxhash
 
 from rotorwave.core.cache import digest
 from rotorwave.core.errors import InputError, warn
-from rotorwave.recordings.blobs import Blob
+from rotorwave.recordings.blobs import Blob, FileBlob
 from rotorwave.recordings.sample_format import SampleFormat, Values
 
 ReadValues = Callable[[int, int], Values]
+
+# A shorter read stays in the cache, where copying it costs less than mapping it.
+_MAP_FROM_BYTES = 1 << 23
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,10 @@ class Store(ABC):
     @abstractmethod
     def open(self) -> AbstractContextManager[ReadValues]:
         """Give ``read(start, stop)``. Reading forwards is always quick; going back may not be."""
+
+    def open_views(self) -> AbstractContextManager[ReadValues]:
+        """As `open`, for values that are used and dropped: they may be views of the file."""
+        return self.open()
 
 
 @dataclass(frozen=True)
@@ -77,6 +85,27 @@ class InterleavedStore(Store):
         with self.blob.open() as stream:
             yield partial(self._read, stream)
 
+    @contextmanager
+    def open_views(self) -> Iterator[ReadValues]:
+        with self.blob.open() as stream:
+            mappable = isinstance(self.blob, FileBlob) and len(self.runs) == 1
+            yield partial(self._map if mappable else self._read, stream)
+
+    def _map(self, stream: BinaryIO, start: int, stop: int) -> Values:
+        """Each range has its own map: a whole file's would count as memory, and grow."""
+        size = (stop - start) * self._frame_bytes
+        if size > _MAP_FROM_BYTES:
+            offset = self.runs[0][1] + start * self._frame_bytes
+            lead = offset % mmap.ALLOCATIONGRANULARITY
+            # Where the file has shrunk or cannot be mapped, reading it says so or succeeds.
+            with suppress(ValueError, OSError):
+                pages = mmap.mmap(
+                    stream.fileno(), lead + size, access=mmap.ACCESS_COPY, offset=offset - lead
+                )
+                frames = np.frombuffer(pages, np.uint8, offset=lead)
+                return self._own_channel(frames.reshape(-1, self._frame_bytes))
+        return self._read(stream, start, stop)
+
     def _read(self, stream: BinaryIO, start: int, stop: int) -> Values:
         frames = np.empty((stop - start, self._frame_bytes), np.uint8)
         position = start
@@ -87,6 +116,9 @@ class InterleavedStore(Store):
             offset += (position - first_sample) * self._frame_bytes
             _read_into(frames[position - start : end - start], stream, offset, self.blob)
             position = end
+        return self._own_channel(frames)
+
+    def _own_channel(self, frames: Values) -> Values:
         components = self.sample_format.components
         return self._as_numbers(frames)[:, components * self.channel :][:, :components]
 
