@@ -12,10 +12,12 @@ from rotorwave.core.version import __version__
 if TYPE_CHECKING:
     from rotorwave import dsp, simulation
     from rotorwave.api.estimator import Classifier
+    from rotorwave.api.exploring import convert, summarize
     from rotorwave.api.learning import evaluate, train
     from rotorwave.api.opening import info, open, open_dataset
     from rotorwave.api.scanning import scan, scan_files
     from rotorwave.datasets.catalog import Catalog
+    from rotorwave.datasets.summary import Summary
     from rotorwave.evaluation.cross_validation import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
@@ -30,6 +32,9 @@ _MODULE_OF = {
     "Model": "models.model",
     "Recording": "recordings.recording",
     "ScanResult": "monitoring.scanning",
+    "Summary": "datasets.summary",
+    "convert": "api.exploring",
+    "summarize": "api.exploring",
     "evaluate": "api.learning",
     "info": "api.opening",
     "load_model": "models.model_file",
@@ -52,7 +57,9 @@ __all__ = [
     "RotorwaveError",
     "RotorwaveWarning",
     "ScanResult",
+    "Summary",
     "__version__",
+    "convert",
     "dsp",
     "evaluate",
     "info",
@@ -62,6 +69,7 @@ __all__ = [
     "scan",
     "scan_files",
     "simulation",
+    "summarize",
     "train",
 ]
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, TypedDict, Unpack
 
 import numpy as np
@@ -12,8 +13,9 @@ from rotorwave.core.files import PathLike
 from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.description import DatasetInfo, describe_dataset
 from rotorwave.datasets.opening import holds_one_recording, open_catalog
+from rotorwave.datasets.recipes import open_recording
 from rotorwave.recordings.description import RecordingInfo, describe_recording
-from rotorwave.recordings.opening import open_array, open_path
+from rotorwave.recordings.opening import open_array
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import ReadSettings
 
@@ -31,11 +33,12 @@ class ReadOptions(TypedDict, total=False):
 
 
 class DataOptions(ReadOptions, total=False):
-    """As the flags --label, --group and --where."""
+    """As the flags --label, --group, --where and --cluster."""
 
     label: str | None
     group: str | None
     where: str | Sequence[str] | None
+    cluster: str | None
 
 
 def open(source: Source, **options: Unpack[ReadOptions]) -> Recording:
@@ -49,6 +52,7 @@ def open_dataset(
     label: str | None = None,
     group: str | None = None,
     where: str | Sequence[str] | None = None,
+    cluster: str | None = None,
     **options: Unpack[ReadOptions],
 ) -> Catalog:
     """Catalog a folder, archive or CSV table, or a mapping from class to files or arrays."""
@@ -65,8 +69,12 @@ def open_dataset(
             f"A {type(data).__name__} is not a dataset. Give a path, or a mapping from each "
             "class to its recordings, such as {'mavic': [samples, ...], 'background': [...]}."
         )
-    filters = [where] if isinstance(where, str) else where or ()
-    return catalog.select(where=filters, label=label, group=group)
+    chosen = catalog.select(where=as_filters(where), label=label, group=group)
+    return replace(chosen, cluster=cluster or catalog.cluster)
+
+
+def as_filters(where: str | Sequence[str] | None) -> Sequence[str]:
+    return [where] if isinstance(where, str) else where or ()
 
 
 def info(source: Source | Catalog, **options: Unpack[DataOptions]) -> RecordingInfo | DatasetInfo:
@@ -84,7 +92,7 @@ def _open(source: Source, settings: ReadSettings, *, array_name: str) -> Recordi
         _refuse_settings(source.name, settings)
         return source
     if isinstance(source, str | os.PathLike):
-        return open_path(source, settings)
+        return open_recording(source, settings)
     return open_array(np.asarray(source), settings, name=array_name)
 
 

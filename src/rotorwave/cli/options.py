@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Data = Annotated[
     Path,
-    Argument(metavar="DATA", help="A folder with a subfolder per class, or a CSV label table."),
+    Argument(metavar="DATA", help="A folder per class, a CSV label table or a public dataset."),
 ]
 Rate = Annotated[
     str | None, Option("--rate", metavar="RATE", help="Sample rate, such as 60M or 6e7.")
@@ -34,6 +34,10 @@ Group = Annotated[
 Where = Annotated[
     list[str] | None,
     Option(metavar="FILTER", help="Keep matching rows: 'snr_db>=0', 'mode=ON,HO'. Repeatable."),
+]
+Cluster = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Read the recordings on this Dask scheduler's workers."),
 ]
 SegmentMs = Annotated[
     float | None, Option(metavar="MS", help="Length of the pieces that are classified (50).")
@@ -61,9 +65,13 @@ def read_options(
 
 
 def data_options(
-    reading: "ReadOptions", label: str | None, where: list[str] | None, group: str | None = None
+    reading: "ReadOptions",
+    label: str | None,
+    where: list[str] | None,
+    group: str | None = None,
+    cluster: str | None = None,
 ) -> "DataOptions":
-    return {**reading, "label": label, "where": where, "group": group}
+    return {**reading, "label": label, "where": where, "group": group, "cluster": cluster}
 
 
 def parse_settings(assignments: list[str] | None) -> dict[str, str]:

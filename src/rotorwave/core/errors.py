@@ -2,6 +2,9 @@
 
 import importlib
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from types import ModuleType
 
 
@@ -13,6 +16,14 @@ class InputError(RotorwaveError, ValueError):
     """A file or setting that the user must fix."""
 
 
+class NotARecordingError(InputError):
+    """A file of a recording's type holds something else, so a folder's reader passes it over."""
+
+
+class WriteError(InputError):
+    """An output cannot be written, which trying the next one will not cure."""
+
+
 class MissingExtraError(RotorwaveError, ImportError):
     """The job needs an optional dependency that is not installed."""
 
@@ -21,8 +32,25 @@ class RotorwaveWarning(UserWarning):
     """The job goes on, but the user should know something about its result."""
 
 
+_held: ContextVar[list[str]] = ContextVar("held_warnings")
+
+
 def warn(message: str) -> None:
-    warnings.warn(message, RotorwaveWarning, stacklevel=2)
+    if (held := _held.get(None)) is not None:
+        held.append(message)
+    else:
+        warnings.warn(message, RotorwaveWarning, stacklevel=2)
+
+
+@contextmanager
+def hold_warnings() -> Iterator[list[str]]:
+    """Collect this thread's warnings. `warnings.catch_warnings` would upset other threads."""
+    messages: list[str] = []
+    token = _held.set(messages)
+    try:
+        yield messages
+    finally:
+        _held.reset(token)
 
 
 def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from rotorwave.core.errors import InputError
+from rotorwave.core.errors import InputError, WriteError
 
 PathLike = str | os.PathLike[str]
 
@@ -29,13 +29,17 @@ def atomic_path(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
                 os.fsync(written.fileno())
         temporary.replace(target)
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else error
-        raise InputError(
-            f"{target}: cannot be written ({reason}). Free some space or choose another place."
-        ) from error
+        raise unwritable(target, error) from error
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def unwritable(target: Path, error: OSError) -> WriteError:
+    reason = os.strerror(error.errno) if error.errno else error
+    return WriteError(
+        f"{target}: cannot be written ({reason}). Free some space or choose another place."
+    )
 
 
 def check_output(path: PathLike, *, suffix: str) -> Path:

@@ -23,6 +23,11 @@ def available_workers() -> int:
     return os.cpu_count() or 1
 
 
+def limit_workers(cores: int) -> None:
+    """Give this thread a share of the cores."""
+    _thread_state.share = cores
+
+
 def ordered_map(
     function: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Iterator[Result]:
@@ -38,18 +43,23 @@ def ordered_map(
     if len(head) < 2:
         yield from map(function, chain(head, remaining))
         return
-    pool = ThreadPoolExecutor(
-        workers, initializer=setattr, initargs=(_thread_state, "share", cores // workers)
-    )
-    pending: deque[Future[Result]] = deque()
+    pool = ThreadPoolExecutor(workers, initializer=limit_workers, initargs=(cores // workers,))
     try:
-        while head:
-            pending.append(pool.submit(function, head.popleft()))
-        for item in remaining:
-            pending.append(pool.submit(function, item))
-            if len(pending) > workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        # Emptying the head as it goes lets its items be freed.
+        first = (head.popleft() for _ in range(len(head)))
+        yield from results_in_order(
+            (pool.submit(function, item) for item in chain(first, remaining)), ahead=workers
+        )
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def results_in_order(futures: Iterable[Future[Result]], *, ahead: int) -> Iterator[Result]:
+    """Draw futures, which starts their work, only ``ahead`` of the one that is waited for."""
+    pending: deque[Future[Result]] = deque()
+    for future in futures:
+        pending.append(future)
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

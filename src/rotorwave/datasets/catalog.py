@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from rotorwave.core.errors import InputError, warn
-from rotorwave.datasets.filters import parse_filter
+from rotorwave.datasets.filters import find_column, parse_filter
 from rotorwave.recordings.metadata import Tag, Tags
 from rotorwave.recordings.recording import Recording
+
+UNLABELLED = "unlabelled"
+NOT_DRONE_NAMES = ("background", "noise")
 
 
 @dataclass(frozen=True)
@@ -34,12 +37,16 @@ class Entry:
 
 @dataclass(frozen=True)
 class Catalog:
-    """``skipped`` says which files could not be used and why; ``notes`` belong beside any score."""
+    """``skipped`` says which files could not be used and why; ``notes`` belong beside any score.
+
+    ``cluster`` is the address of a Dask scheduler, if work on the recordings is to run there.
+    """
 
     name: str
     entries: Sequence[Entry] = field(repr=False)
     skipped: Sequence[str] = ()
     notes: Sequence[str] = ()
+    cluster: str | None = None
 
     def __post_init__(self) -> None:
         if not self.entries:
@@ -67,6 +74,12 @@ class Catalog:
     def center_frequencies_hz(self) -> list[float]:
         centers_hz = {hertz for entry in self for _, hertz in entry.recording.captures}
         return sorted(hertz for hertz in centers_hz if hertz is not None)
+
+    @property
+    def corpus(self) -> str | None:
+        """The public dataset that every recording is from, if there is one."""
+        names = {entry.conditions.get("corpus") for entry in self}
+        return str(name) if len(names) == 1 and (name := names.pop()) else None
 
     @property
     def origin(self) -> str:
@@ -103,11 +116,7 @@ class Catalog:
         return replace(self, entries=kept, skipped=[*self.skipped, *lost])
 
     def _column(self, name: str) -> str:
-        columns = ["path", "label", "group", *self.condition_names]
-        for column in columns:
-            if column.casefold() == name.strip().casefold():
-                return column
-        raise InputError(f"{self.name}: has no column {name!r}. Use one of: {', '.join(columns)}.")
+        return find_column(self.name, ["path", "label", "group", *self.condition_names], name)
 
     def _having(self, entries: list[Entry], column: str) -> list[Entry]:
         known = [entry for entry in entries if column in entry.row]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from rotorwave.datasets.catalog import Catalog
+from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.mapping import map_catalog
 from rotorwave.recordings.metadata import Tag
 
@@ -34,9 +34,7 @@ class DatasetInfo:
 
 
 def describe_dataset(catalog: Catalog) -> DatasetInfo:
-    catalog, lengths = map_catalog(
-        lambda entry: len(entry.recording), catalog, description="Opening"
-    )
+    catalog, lengths = map_catalog(_length, catalog, description="Opening")
     rates_hz = sorted({entry.recording.sample_rate_hz for entry in catalog})
     centers_hz = catalog.center_frequencies_hz
     return DatasetInfo(
@@ -55,6 +53,10 @@ def describe_dataset(catalog: Catalog) -> DatasetInfo:
         skipped=catalog.skipped,
         notes=catalog.notes,
     )
+
+
+def _length(entry: Entry) -> int:
+    return len(entry.recording)
 
 
 def _counts(catalog: Catalog, column: str) -> dict[str, int]:

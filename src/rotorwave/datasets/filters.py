@@ -61,6 +61,13 @@ def parse_filter(text: str) -> Filter:
     return Filter(*match.groups())
 
 
+def find_column(table: object, columns: Sequence[str], name: str) -> str:
+    for column in columns:
+        if column.casefold() == name.strip().casefold():
+            return column
+    raise InputError(f"{table}: has no column {name!r}. Use one of: {', '.join(columns)}.")
+
+
 def _comparable(value: Tag | None) -> float | str | None:
     if value is None:
         return None

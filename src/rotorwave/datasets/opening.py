@@ -6,17 +6,16 @@ from pathlib import Path, PurePath
 
 from rotorwave.core.errors import InputError, RotorwaveError
 from rotorwave.core.files import PathLike
-from rotorwave.datasets.catalog import Catalog, Entry, report_skipped
+from rotorwave.datasets.catalog import UNLABELLED, Catalog, Entry, report_skipped
 from rotorwave.datasets.class_folders import read_class_folders
 from rotorwave.datasets.label_table import TABLE_SUFFIXES, read_label_table
-from rotorwave.recordings.archives import is_archive
+from rotorwave.datasets.recipes import notes_on, read_corpora, read_lone_file, recipe_for
+from rotorwave.recordings.archives import ARCHIVE_SUFFIXES, is_archive
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.locations import OnError, list_files
 from rotorwave.recordings.opening import find_recording_file, looks_like_recording, open_blob
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import ReadSettings
-
-UNLABELLED = "unlabelled"
 
 
 def open_catalog(path: PathLike, settings: ReadSettings) -> Catalog:
@@ -33,7 +32,7 @@ def open_catalog(path: PathLike, settings: ReadSettings) -> Catalog:
     else:
         entries = [replace(entry, label=UNLABELLED) for entry in entries]
     skipped = report_skipped(str(path), errors, any_kept=bool(entries))
-    return Catalog(str(path), entries, skipped)
+    return Catalog(str(path), entries, skipped, notes_on(entries))
 
 
 def find_recordings(
@@ -61,24 +60,48 @@ def find_recordings(
 
 def holds_one_recording(path: PathLike, catalog: Catalog) -> bool:
     """Whether the catalog's path names a recording, as opposed to a dataset with one row."""
-    is_table = Path(path).suffix.lower() in TABLE_SUFFIXES
-    return len(catalog) == 1 and not is_table and find_recording_file(path) is not None
+    blob = find_recording_file(path)
+    if blob is None or len(catalog) > 1:
+        return False
+    return blob.path.suffix.lower() not in TABLE_SUFFIXES or recipe_for(blob) is not None
 
 
 def _entries(path: Path, settings: ReadSettings, on_error: OnError) -> Iterator[Entry]:
     blob = find_recording_file(path)
     if blob is None or is_archive(blob):
         files = list_files(path, on_error)
-        root = path if blob is None else _inside_wrapper(path, files)
-        yield from read_class_folders(root, files, settings, on_error)
+        if blob is None and not any(map(_may_hold_samples, files)):
+            # The folder that a dataset was downloaded to.
+            files = [
+                inner
+                for zipped in filter(is_archive, files)
+                for inner in list_files(zipped.path, on_error)
+            ]
+        root = _inside_wrappers(path, files)
+        yield from read_corpora(root, files, settings, on_error)
+        others = [file for file in files if not recipe_for(file)]
+        yield from read_class_folders(root, others, settings, on_error)
+    elif recipe_for(blob):
+        yield from read_lone_file(blob, settings, on_error)
     elif path.suffix.lower() in TABLE_SUFFIXES:
         yield from read_label_table(blob, settings, on_error)
     else:
         yield Entry.from_tags(open_blob(blob, settings), blob.path.name)
 
 
-def _inside_wrapper(archive: PurePath, files: Sequence[Blob]) -> PurePath:
-    """Archiving a folder puts everything inside one folder of its name, which is no class."""
-    paths = [blob.path.relative_to(archive) for blob in files if looks_like_recording(blob.path)]
-    tops = {path.parts[0] if len(path.parts) > 1 else "" for path in paths}
-    return archive / tops.pop() if len(tops) == 1 else archive
+def _may_hold_samples(file: Blob) -> bool:
+    return looks_like_recording(file.path) or recipe_for(file) is not None
+
+
+def _inside_wrappers(path: Path, files: Sequence[Blob]) -> PurePath:
+    """An archive that holds everything is no class, and nor is the lone folder at its top."""
+    paths = [blob.path for blob in files if _may_hold_samples(blob)]
+    root = path
+    while len(tops := {inner.relative_to(root).parts[0] for inner in paths}) == 1:
+        top = root / tops.pop()
+        if top in paths or not any(
+            name.lower().endswith(ARCHIVE_SUFFIXES) for name in (root.name, top.name)
+        ):
+            break
+        root = top
+    return root

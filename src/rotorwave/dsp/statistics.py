@@ -8,6 +8,10 @@ from rotorwave.dsp.types import Doubles, Floats, Samples
 
 # A sample is clipped when I or Q reaches this share of full scale.
 CLIP_LEVEL = 0.99
+# The DroneDetect analysis calls samples saturated when more than this share of them is clipped.
+SATURATED_CLIP_RATIO = 0.05
+# No converter goes this far past its own full scale, so a higher peak is on another scale.
+OVER_SCALE_POWER = 4.0
 # Sums are taken in float32 over this many samples, in cache, and merged in float64.
 _CHUNK_SAMPLES = 1 << 16
 

@@ -44,10 +44,10 @@ def _members(archive: Blob, stamp: str) -> Mapping[PurePosixPath, Blob]:
     return dict(lister(archive))
 
 
-def _inner_path(name: str) -> PurePosixPath:
+def safe_inner_path(name: str) -> PurePosixPath:
     """A member's name without anything that would lead out of a folder that mirrors it."""
     parts = name.replace("\\", "/").split("/")
-    return PurePosixPath(*(part for part in parts if part != ".." and not part.endswith(":")))
+    return PurePosixPath(*(part for part in parts if part.strip(".") and not part.endswith(":")))
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,10 @@ class ZipMember(StreamedBlob):
     def fingerprint(self) -> str:
         # Hashing would unpack it a second time. Equal CRCs alone are too likely in a large set.
         return digest(self.path.name, self.info.CRC, self.info.file_size, self.info.compress_size)
+
+    def for_random_access(self) -> Blob:
+        stored = self.info.compress_type == zipfile.ZIP_STORED and not self.info.flag_bits & 1
+        return self.packed().for_random_access() if stored else super().for_random_access()
 
     def packed(self) -> SliceBlob:
         """The bytes as the archive holds them, which for a stored member are its content."""
@@ -93,7 +97,7 @@ def zip_members(archive: Blob) -> Iterator[tuple[PurePosixPath, ZipMember]]:
     with archive.open() as stream, zipfile.ZipFile(stream) as listing:
         for info in listing.infolist():
             if not info.is_dir():
-                inner = _inner_path(info.filename)
+                inner = safe_inner_path(info.filename)
                 yield inner, ZipMember(archive.path / inner, archive, info)
 
 
@@ -102,7 +106,7 @@ def _tar_members(archive: Blob) -> Iterator[tuple[PurePosixPath, Blob]]:
     try:
         with unpacked.open() as stream, tarfile.open(fileobj=stream, mode="r:") as listing:
             for info in filter(tarfile.TarInfo.isfile, listing):
-                inner = _inner_path(info.name)
+                inner = safe_inner_path(info.name)
                 yield inner, SliceBlob(archive.path / inner, unpacked, info.offset_data, info.size)
     except tarfile.TarError as error:
         raise damaged(archive.path, error) from error
@@ -138,7 +142,7 @@ def _rar_members(archive: Blob) -> Iterator[tuple[PurePosixPath, Blob]]:
 
     # A RAR has no directory: listing one inside a zip means unpacking all of it.
     for name, size_bytes in cached_json("listings", archive.stamp(), list_entries):
-        inner = _inner_path(name)
+        inner = safe_inner_path(name)
         yield inner, RarMember(archive.path / inner, archive, name, size_bytes)
 
 

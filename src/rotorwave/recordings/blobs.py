@@ -24,6 +24,8 @@ from rotorwave.core.errors import InputError, import_extra, warn
 CHUNK_BYTES = 1 << 20
 COMPRESSION_SUFFIXES = (".gz", ".zst", ".xz")
 
+# Each jump back in a packed file unpacks it again from the top.
+_MAX_REWOUND_BYTES = 50_000_000
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
@@ -63,12 +65,24 @@ class Blob(ABC):
         except OSError as error:
             raise _unreadable(self.path, error) from error
 
-    def read_all(self, *, limit_bytes: int) -> bytes:
+    def for_random_access(self) -> "Blob":
+        """These bytes, for a format that jumps about in them."""
+        if not self.seeks_quickly and self.size_bytes > _MAX_REWOUND_BYTES:
+            raise InputError(
+                f"{self.path}: a file of this kind and size cannot be read while it is packed. "
+                "Extract the archive, and give the folder."
+            )
+        return self
+
+    def check_size(self, limit_bytes: int) -> None:
         if self.size_bytes > limit_bytes:
             raise InputError(
                 f"{self.path}: is {self.size_bytes / 1e6:,.0f} MB, and the limit for this kind "
                 f"of file is {limit_bytes / 1e6:,.0f} MB. Check that it is the right file."
             )
+
+    def read_all(self, *, limit_bytes: int) -> bytes:
+        self.check_size(limit_bytes)
         with self.open() as stream:
             return stream.read()
 

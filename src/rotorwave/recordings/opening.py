@@ -9,7 +9,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rotorwave.core.errors import InputError
+from rotorwave.core.errors import InputError, NotARecordingError
 from rotorwave.core.files import PathLike
 from rotorwave.recordings.archives import is_archive
 from rotorwave.recordings.blobs import Blob, decompressed
@@ -24,7 +24,7 @@ from rotorwave.recordings.locations import OnError, find_file, list_files, raise
 from rotorwave.recordings.npy import read_array
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import Found, ReadSettings
-from rotorwave.recordings.stores import InterleavedStore
+from rotorwave.recordings.stores import InterleavedStore, Store
 
 Reader = Callable[[Blob, ReadSettings], Found]
 
@@ -34,6 +34,7 @@ _READERS = {
     ".wav": ("wav", "read_wav"),
     ".rf64": ("wav", "read_wav"),
     ".npy": ("npy", "read_npy"),
+    ".parquet": ("parquet", "read_parquet"),
 }
 _RAW_READER = ("raw", "read_raw")
 _RECORDING_SUFFIXES = {*_READERS, *FORMAT_OF_SUFFIX, *AMBIGUOUS_SUFFIXES, ".sigmf-data"}
@@ -62,6 +63,11 @@ def open_path(path: PathLike, settings: ReadSettings) -> Recording:
 
 def open_blob(blob: Blob, settings: ReadSettings) -> Recording:
     """Rate and frequency come from the settings, else the metadata, else the file's name."""
+    return _make_recording(blob.path, read_blob(blob, settings), settings)
+
+
+def read_blob(blob: Blob, settings: ReadSettings) -> Found:
+    """What a file's content and name say about it."""
     if is_other_output(blob.path):
         raise InputError(
             f"{blob.path}: by its name this is audio or a spectrum, not IQ samples. "
@@ -72,12 +78,11 @@ def open_blob(blob: Blob, settings: ReadSettings) -> Recording:
     described = _metadata_for(blob) or blob
     module, function = _READERS.get(split_name(described.path)[1], _RAW_READER)
     reader: Reader = getattr(import_module(f"rotorwave.recordings.{module}"), function)
-    found = _fill_from_name(reader(decompressed(described), settings), blob.path, settings)
-    return _checked(blob.path, found, settings)
+    return _fill_from_name(reader(decompressed(described), settings), blob.path, settings)
 
 
 def open_array(array: NDArray[Any], settings: ReadSettings, *, name: str = "array") -> Recording:
-    return _checked(name, read_array(name, array, settings), settings)
+    return _make_recording(name, read_array(name, array, settings), settings)
 
 
 def open_each(
@@ -97,6 +102,8 @@ def open_each(
             claimed.add(blob.path.with_name(stem))
         try:
             recording = open_blob(blob, settings)
+        except NotARecordingError:
+            continue
         except InputError as error:
             on_error(error)
         else:
@@ -123,12 +130,16 @@ def _fill_from_name(found: Found, path: PurePath, settings: ReadSettings) -> Fou
     return replace(found, sample_rate_hz=rate_hz, captures=captures)
 
 
-def _checked(name: object, found: Found, settings: ReadSettings) -> Recording:
-    if not found.store.length:
-        raise _empty(name)
+def _make_recording(name: object, found: Found, settings: ReadSettings) -> Recording:
+    require_samples(name, found.store)
     if found.channels == 1:
         settings.choose_channel(name, 1)
     return settings.apply(name, found)
+
+
+def require_samples(name: object, store: Store) -> None:
+    if not store.length:
+        raise _empty(name)
 
 
 def _empty(name: object) -> InputError:

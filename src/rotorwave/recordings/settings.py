@@ -1,5 +1,6 @@
 """What the user says about a recording, and how that ranks against what its file says."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rotorwave.core.errors import InputError, warn
@@ -8,6 +9,8 @@ from rotorwave.recordings.metadata import Tags
 from rotorwave.recordings.recording import Captures, Recording
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.recordings.stores import Store
+
+FIRST_CHANNEL_NOTICE = "Reading channel 0; --channel picks another."
 
 
 @dataclass(frozen=True)
@@ -39,9 +42,7 @@ class ReadSettings:
     def choose_channel(self, name: object, channels: int) -> int:
         if self.channel is None:
             if channels > 1:
-                warn(
-                    f"{name}: has {channels} channels. Reading channel 0; --channel picks another."
-                )
+                warn(f"{name}: has {channels} channels. {FIRST_CHANNEL_NOTICE}")
             return 0
         if not 0 <= self.channel < channels:
             raise InputError(
@@ -85,3 +86,5 @@ class Found:
     captures: Captures = ((0, None),)
     tags: Tags = field(default_factory=dict)
     channels: int = 1
+    # Of a converted file: the checksum of its samples, and the stamp of their source.
+    conversion: Mapping[str, str] = field(default_factory=dict)

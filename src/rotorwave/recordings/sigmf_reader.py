@@ -63,7 +63,7 @@ def read_sigmf(meta: Blob, settings: ReadSettings) -> Found:
         channels,
         settings.choose_channel(meta.path, channels),
     )
-    return Found(store, rate_hz, unbroken, tags, channels)
+    return Found(store, rate_hz, unbroken, tags, channels, fields.get("rotorwave:conversion", {}))
 
 
 def _parse(content: bytes) -> tuple[Fields, list[Fields]]:

@@ -1,6 +1,6 @@
 """Writing a SigMF pair from a stream of blocks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,10 +36,11 @@ def write_sigmf(
     description: str = "",
     annotations: Iterable[Annotation] = (),
     tags: Tags | None = None,
+    conversion: Mapping[str, str] | None = None,
 ) -> Path:
     """Write a new recording and return the path of its metadata.
 
-    ``annotations`` is consumed after the blocks, so it may be filled while they are made.
+    ``annotations`` and ``conversion`` are read after the blocks, so they may be filled meanwhile.
     """
     meta_path, data_path = sigmf_paths(path)
     for existing in filter(Path.exists, (meta_path, data_path)):
@@ -49,7 +50,8 @@ def write_sigmf(
             for values in value_blocks:
                 stream.write(np.ascontiguousarray(values, sample_format.dtype).data)
         metadata = {
-            "global": _global_fields(sample_format, sample_rate_hz, description, tags),
+            "global": _global_fields(sample_format, sample_rate_hz, description, tags)
+            | ({"rotorwave:conversion": dict(conversion)} if conversion else {}),
             "captures": [
                 _capture(span, first=index == 0)
                 for index, span in enumerate(spans or [Span(0, 0, center_frequency_hz)])

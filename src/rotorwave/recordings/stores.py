@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property, partial
 from typing import Any, BinaryIO
 
@@ -36,6 +36,15 @@ class Store(ABC):
     def fingerprint(self) -> str:
         """Equal for two stores only if they hold the same samples."""
 
+    @property
+    def reads_in_parallel(self) -> bool:
+        """Whether several readers can each start in the middle at no great cost."""
+        return False
+
+    def stamp(self) -> str:
+        """Changes whenever the samples may have. For a file, it costs no reading."""
+        return self.fingerprint()
+
     @abstractmethod
     def open(self) -> AbstractContextManager[ReadValues]:
         """Give ``read(start, stop)``. Reading forwards is always quick; going back may not be."""
@@ -46,13 +55,21 @@ class Store(ABC):
 
 
 @dataclass(frozen=True)
-class InterleavedStore(Store):
+class BlobStore(Store):
+    blob: Blob
+
+    def stamp(self) -> str:
+        layout = [getattr(self, item.name) for item in fields(self) if item.name != "blob"]
+        return digest(self.blob.stamp(), layout)
+
+
+@dataclass(frozen=True)
+class InterleavedStore(BlobStore):
     """One channel of samples that lie one after another, I before Q.
 
     ``runs`` holds the first sample and the byte offset of each stretch between headers.
     """
 
-    blob: Blob
     runs: tuple[tuple[int, int], ...] = ((0, 0),)
     end_byte: int | None = None
     channels: int = 1
@@ -127,10 +144,9 @@ class InterleavedStore(Store):
 
 
 @dataclass(frozen=True)
-class PlanarStore(Store):
+class PlanarStore(BlobStore):
     """All the I values, then all the Q values, as arrays of shape (2, n) are saved."""
 
-    blob: Blob
     offset_bytes: int
     sample_count: int
 
