@@ -11,6 +11,7 @@ from rotorwave.core.version import __version__
 
 if TYPE_CHECKING:
     from rotorwave import dsp, simulation
+    from rotorwave.api.deployment import export
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.exploring import convert, summarize
     from rotorwave.api.learning import evaluate, train
@@ -36,6 +37,7 @@ _MODULE_OF = {
     "convert": "api.exploring",
     "summarize": "api.exploring",
     "evaluate": "api.learning",
+    "export": "api.deployment",
     "info": "api.opening",
     "load_model": "models.model_file",
     "open": "api.opening",
@@ -62,6 +64,7 @@ __all__ = [
     "convert",
     "dsp",
     "evaluate",
+    "export",
     "info",
     "load_model",
     "open",

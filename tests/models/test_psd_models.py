@@ -5,12 +5,15 @@ import xgboost
 from signals import RATE_HZ, emitter
 from sklearn.base import clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import cross_val_score
 
 import rotorwave
 from rotorwave import InputError
 from rotorwave.features.psd import NormalizedPsd
-from rotorwave.models.method import Examples
+from rotorwave.models.baselines import RandomForest
+from rotorwave.models.examples import Examples
+from rotorwave.models.method import Run
 from rotorwave.models.psd_lda import PsdLda
 from rotorwave.models.psd_xgboost import PsdXgboost
 
@@ -19,9 +22,8 @@ def overlapping_classes(class_count):
     rng = np.random.default_rng(0)
     targets = np.arange(600) % class_count
     features = rng.standard_normal((600, 8)) + rng.standard_normal((class_count, 8))[targets] / 2
-    return Examples(features[:300].astype(np.float32), targets[:300], class_count), features[
-        300:
-    ].astype(np.float32)
+    seen, fresh = np.split(features.astype(np.float32), 2)
+    return Examples.of(seen, targets[:300]), fresh
 
 
 def test_the_features_are_the_papers():
@@ -35,19 +37,33 @@ def test_the_features_are_the_papers():
 def test_stored_weights_give_scikit_learns_probabilities(class_count):
     examples, fresh = overlapping_classes(class_count)
     expected = (
-        LinearDiscriminantAnalysis().fit(examples.features, examples.targets).predict_proba(fresh)
+        LinearDiscriminantAnalysis()
+        .fit(examples.features.read(), examples.targets)
+        .predict_proba(fresh)
     )
     np.testing.assert_allclose(
-        PsdLda().fit(examples, seed=0).probabilities(fresh), expected, atol=1e-5
+        PsdLda().fit(examples, Run()).probabilities(fresh), expected, atol=1e-5
     )
 
 
-def test_stored_trees_give_xgboosts_probabilities():
+@pytest.mark.parametrize("class_count", [2, 4])
+def test_stored_trees_give_xgboosts_probabilities(class_count):
+    examples, fresh = overlapping_classes(class_count)
+    parameters = {"objective": "multi:softprob", "num_class": class_count, "eta": 0.1}
+    data = xgboost.DMatrix(examples.features.read(), examples.targets)
+    expected = xgboost.train(parameters, data, 300).inplace_predict(fresh)
+    np.testing.assert_allclose(
+        PsdXgboost().fit(examples, Run()).probabilities(fresh), expected, atol=1e-5
+    )
+
+
+def test_a_stored_forest_gives_scikit_learns_probabilities():
     examples, fresh = overlapping_classes(4)
-    reference = xgboost.XGBClassifier(n_estimators=300, max_depth=6, learning_rate=0.1, n_jobs=1)
-    expected = reference.fit(examples.features, examples.targets).predict_proba(fresh)
+    reference = RandomForestClassifier(random_state=0).fit(
+        examples.features.read(), examples.targets
+    )
     np.testing.assert_allclose(
-        PsdXgboost().fit(examples, seed=0).probabilities(fresh), expected, atol=1e-5
+        RandomForest().fit(examples, Run()).probabilities(fresh), reference.predict_proba(fresh)
     )
 
 

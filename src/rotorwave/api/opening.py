@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwave.api.deployment import is_model_file, model_info
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike
 from rotorwave.datasets.catalog import Catalog, Entry
@@ -18,6 +19,9 @@ from rotorwave.recordings.description import RecordingInfo, describe_recording
 from rotorwave.recordings.opening import open_array
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import ReadSettings
+
+if TYPE_CHECKING:
+    from rotorwave.models.description import ModelInfo
 
 Source = PathLike | NDArray[Any] | Recording
 Data = PathLike | Catalog | Mapping[str, Iterable[Source]]
@@ -77,8 +81,12 @@ def as_filters(where: str | Sequence[str] | None) -> Sequence[str]:
     return [where] if isinstance(where, str) else where or ()
 
 
-def info(source: Source | Catalog, **options: Unpack[DataOptions]) -> RecordingInfo | DatasetInfo:
-    """Describe a recording, with its level, DC offset and clipping, or a dataset."""
+def info(
+    source: Source | Catalog, **options: Unpack[DataOptions]
+) -> "RecordingInfo | DatasetInfo | ModelInfo":
+    """Describe a recording, with its level, DC offset and clipping, a dataset or a model file."""
+    if isinstance(source, str | os.PathLike) and is_model_file(source):
+        return model_info(source)
     if isinstance(source, np.ndarray | Recording):
         return describe_recording(open_dataset({"array": [source]}, **options).entries[0].recording)
     catalog = open_dataset(source, **options)

@@ -7,11 +7,13 @@ from typer import Argument
 
 import rotorwave
 from rotorwave.cli import options
+from rotorwave.cli.deployment import show_model_info
 from rotorwave.cli.output import say, say_facts, say_json, say_table
 from rotorwave.core.units import format_count, format_duration, format_hz, format_rate
 
 if TYPE_CHECKING:
     from rotorwave.datasets.description import DatasetInfo
+    from rotorwave.models.description import ModelInfo
     from rotorwave.recordings.description import RecordingInfo
 
 _VALUES_SHOWN = 8
@@ -20,7 +22,7 @@ _OVER_SCALE_DBFS = 6
 
 
 def info(
-    path: Annotated[Path, Argument(metavar="PATH", help="A recording or a dataset.")],
+    path: Annotated[Path, Argument(metavar="PATH", help="A recording, a dataset or a model.")],
     rate: options.Rate = None,
     freq: options.Freq = None,
     sample_format: options.Format = None,
@@ -29,20 +31,23 @@ def info(
     where: options.Where = None,
     json: options.Json = False,
 ) -> None:
-    """Describe a recording or a dataset."""
+    """Describe a recording, a dataset or a model."""
     reading = options.read_options(rate, freq, sample_format, channel)
     show_info(rotorwave.info(path, **options.data_options(reading, label, where)), json=json)
 
 
-def show_info(described: "RecordingInfo | DatasetInfo", *, json: bool) -> None:
+def show_info(described: "RecordingInfo | DatasetInfo | ModelInfo", *, json: bool) -> None:
     from rotorwave.datasets.description import DatasetInfo
+    from rotorwave.recordings.description import RecordingInfo
 
     if json:
         say_json(described.to_json())
     elif isinstance(described, DatasetInfo):
         _show_dataset(described)
-    else:
+    elif isinstance(described, RecordingInfo):
         _show_recording(described)
+    else:
+        show_model_info(described)
 
 
 def _show_recording(recording: "RecordingInfo") -> None:

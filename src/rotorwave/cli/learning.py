@@ -13,18 +13,25 @@ from rotorwave.core.units import format_count, format_hz, format_rate
 if TYPE_CHECKING:
     from rotorwave import Evaluation, Model
 
-_MODEL_HELP = "psd-lda (the default) or psd-xgboost."
+_MODEL_HELP = (
+    "psd-lda (the default), psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a baseline: "
+    "mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11."
+)
 
 
 def train(
     data: options.Data,
     out: Annotated[Path, Option(metavar="FILE.rwm", help="Where to save the model.")],
     model: Annotated[str | None, Option(metavar="NAME", help=_MODEL_HELP)] = None,
+    start_from: Annotated[
+        Path | None, Option("--from", metavar="FILE.rwm", help="A saved network to fine-tune.")
+    ] = None,
     not_drone: Annotated[
         list[str] | None,
         Option(metavar="CLASS", help="A class that raises no alarm, as background. Repeatable."),
     ] = None,
     segment_ms: options.SegmentMs = None,
+    epochs: options.Epochs = None,
     settings: options.Set = None,
     label: options.Label = None,
     where: options.Where = None,
@@ -33,16 +40,20 @@ def train(
     sample_format: options.Format = None,
     channel: options.Channel = None,
     seed: options.Seed = 0,
+    device: options.Device = "auto",
+    report: options.Report = None,
     json: options.Json = False,
 ) -> None:
     """Train a model on labelled recordings."""
-    from rotorwave.models.registry import DEFAULT_MODEL
-
     reading = options.read_options(rate, freq, sample_format, channel)
     trained = rotorwave.train(
         data,
-        model or DEFAULT_MODEL,
+        model,
         out=out,
+        start_from=start_from,
+        epochs=epochs,
+        report=report,
+        device=device,
         segment_ms=segment_ms,
         settings=options.parse_settings(settings),
         not_drones=not_drone or (),
@@ -53,6 +64,8 @@ def train(
         say_json({"file": str(out), **trained.to_json()})
     else:
         show_model(trained, out)
+        if report:
+            say(f"Report: {report}")
 
 
 def evaluate(
@@ -63,6 +76,7 @@ def evaluate(
     folds: Annotated[int, Option(metavar="K", help="Folds of the cross-validation.")] = 5,
     group: options.Group = None,
     segment_ms: options.SegmentMs = None,
+    epochs: options.Epochs = None,
     settings: options.Set = None,
     label: options.Label = None,
     where: options.Where = None,
@@ -71,6 +85,7 @@ def evaluate(
     sample_format: options.Format = None,
     channel: options.Channel = None,
     seed: options.Seed = 0,
+    device: options.Device = "auto",
     json: options.Json = False,
 ) -> None:
     """Score models on recordings that they have not seen."""
@@ -78,11 +93,13 @@ def evaluate(
     from rotorwave.evaluation.cross_validation import cross_validate
     from rotorwave.models.registry import DEFAULT_MODEL
 
-    methods = configure(model or [DEFAULT_MODEL], segment_ms, options.parse_settings(settings))
+    methods = configure(
+        model or [DEFAULT_MODEL], segment_ms, options.parse_settings(settings), epochs
+    )
     reading = options.read_options(rate, freq, sample_format, channel)
     catalog = rotorwave.open_dataset(data, **options.data_options(reading, label, where, group))
     for method in methods:
-        evaluation = cross_validate(catalog, method, folds=folds, seed=seed)
+        evaluation = cross_validate(catalog, method, folds=folds, seed=seed, device=device)
         if json:
             say_json(evaluation.to_json())
         else:
@@ -90,19 +107,40 @@ def evaluate(
 
 
 def show_model(model: "Model", path: Path) -> None:
+    say(f"Saved {model.method.name} to {path}", "bold")
+    say_facts(model_facts(model))
+
+
+def model_facts(model: "Model") -> list[tuple[str, str]]:
+    from rotorwave.models.predictors import best_epoch
+
     source, center_hz = model.provenance, model.tuning.center_frequency_hz
     recordings = format_count(sum(source.recordings.values()), "recording")
     where = "each recording's own centre" if center_hz is None else format_hz(center_hz)
-    say(f"Saved {model.method.name} to {path}", "bold")
-    say_facts(
-        [
-            ("Trained on", f"{recordings} ({source.origin} data)"),
-            ("Segments", _segments(source.segments, source.clipped_segments)),
-            ("Band", f"{format_rate(model.tuning.sample_rate_hz)} around {where}"),
-            ("Classes", ", ".join(model.classes)),
-            ("Not drones", ", ".join(model.not_drones) or "none (name them with --not-drone)"),
-        ]
-    )
+    earlier = f", after {source.fine_tuned_from}" if source.fine_tuned_from else ""
+    segments = f"{source.segments:,} of {model.method.segment_ms:.4g} ms"
+    if source.clipped_segments:
+        segments += f"; {source.clipped_segments:,} were over 5% clipped"
+    if source.pauses:
+        segments += f"; {source.pauses:,} were pauses, and left out"
+    facts = [
+        ("Trained on", f"{recordings}{earlier} ({source.origin} data)"),
+        ("Segments", segments),
+        ("Band", f"{format_rate(model.tuning.sample_rate_hz)} around {where}"),
+        ("Classes", ", ".join(model.classes)),
+        ("Not drones", ", ".join(model.not_drones) or "none (name them with --not-drone)"),
+    ]
+    if history := model.predictor.history:
+        kept = history[best_epoch(history) - 1]
+        scores = f"accuracy {kept['accuracy']:.3f} in training"
+        if kept["validation_accuracy"] is not None:
+            scores += f", {kept['validation_accuracy']:.3f} in validation"
+        facts.append(("Epochs", f"{len(history)}; kept epoch {kept['epoch']}, with {scores}"))
+    if model.method.masking:
+        facts.append(
+            ("Masks", f"{model.method.mask_frames} frames by {model.method.mask_bins} bins")
+        )
+    return [*facts, ("Parameters", f"{model.predictor.parameter_count:,}")]
 
 
 def show_evaluation(scores: "Evaluation") -> None:

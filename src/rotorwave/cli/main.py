@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from rotorwave.cli import demo, exploring, info, learning, scanning, simulating
+from rotorwave.cli import demo, deployment, exploring, info, learning, scanning, simulating
 from rotorwave.cli.output import BAD_INPUT_STATUS, say_error, say_warning
 from rotorwave.core.errors import RotorwaveError, RotorwaveWarning
 from rotorwave.core.version import __version__
@@ -26,6 +26,7 @@ for command in (
     learning.evaluate,
     exploring.summarize,
     exploring.convert,
+    deployment.export,
 ):
     app.command()(command)
 app.add_typer(simulating.app, name="simulate")

@@ -42,6 +42,15 @@ Cluster = Annotated[
 SegmentMs = Annotated[
     float | None, Option(metavar="MS", help="Length of the pieces that are classified (50).")
 ]
+Epochs = Annotated[
+    int | None, Option(metavar="N", help="Passes over the data, for a network (as in its paper).")
+]
+Device = Annotated[
+    str,
+    Option(
+        "--device", metavar="DEVICE", help="Where networks train: auto, cpu, cuda, cuda:N, mps."
+    ),
+]
 Set = Annotated[
     list[str] | None,
     Option("--set", metavar="KEY=VALUE", help="Another setting of the model. Repeatable."),

@@ -44,11 +44,15 @@ def cached_bytes(kind: str, key: Any, compute: Callable[[], bytes]) -> bytes:
         with atomic_path(path, durable=False) as temporary:
             temporary.write_bytes(xxhash.xxh3_64_digest(content) + content)
     except InputError:
-        warn(
-            f"The cache in {cache_folder()} cannot be written, so a second run will be no "
-            "faster. Point ROTORWAVE_CACHE_DIR at a folder with room."
-        )
+        warn_unwritable()
     return content
+
+
+def warn_unwritable() -> None:
+    warn(
+        f"The cache in {cache_folder()} cannot be written, so a second run will be no "
+        "faster. Point ROTORWAVE_CACHE_DIR at a folder with room."
+    )
 
 
 def cached_json(kind: str, key: Any, compute: Callable[[], Value]) -> Value:

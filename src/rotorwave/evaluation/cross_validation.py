@@ -9,11 +9,12 @@ import numpy as np
 from rotorwave.core.errors import warn
 from rotorwave.core.progress import progress
 from rotorwave.datasets.catalog import Catalog
-from rotorwave.datasets.splits import grouped_folds, join_groups
+from rotorwave.datasets.splits import grouped_folds
 from rotorwave.dsp.types import Indices
 from rotorwave.evaluation.metrics import accuracy, balanced_accuracy, confusion_matrix
-from rotorwave.models.method import Method
-from rotorwave.models.training import CatalogFeatures, extract_features
+from rotorwave.models.catalog_features import CatalogFeatures
+from rotorwave.models.extraction import extract_features
+from rotorwave.models.method import Method, Run
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,10 @@ class Evaluation:
         return {key: getattr(self, key) for key in keys} | {"confusion": self.confusion.tolist()}
 
 
-def cross_validate(catalog: Catalog, method: Method, *, folds: int, seed: int) -> Evaluation:
+def cross_validate(
+    catalog: Catalog, method: Method, *, folds: int, seed: int, device: str = "auto"
+) -> Evaluation:
+    method.check(run := Run(seed, device))
     data = extract_features(catalog, method)
     fold_of_recording = _assign_folds(data, folds, seed)
     fold_of_segment = np.repeat(fold_of_recording, data.segment_counts)
@@ -84,13 +88,11 @@ def cross_validate(catalog: Catalog, method: Method, *, folds: int, seed: int) -
     with progress(f"Cross-validating {method.name}", len(used_folds)) as advance:
         for fold in used_folds:
             held_out = fold_of_recording == fold
-            predictor = method.fit(data.examples(np.flatnonzero(~held_out)), seed=seed)
-            test = data.examples(np.flatnonzero(held_out))
-            probabilities[fold_of_segment == fold] = predictor.probabilities(test.features)
+            predictor = data.fit(data.segments_of(~held_out), run)
+            test = data.segments_of(held_out)
+            probabilities[test] = predictor.probabilities(data.features[test])
             advance(1)
-    first_segments = np.cumsum(data.segment_counts) - data.segment_counts
-    votes = np.add.reduceat(probabilities, first_segments).argmax(axis=1)
-    segment_targets = np.repeat(data.targets, data.segment_counts)
+    votes = data.vote(np.arange(len(probabilities)), probabilities)[1].argmax(axis=1)
     return Evaluation(
         model=method.name,
         split="grouped",
@@ -100,7 +102,7 @@ def cross_validate(catalog: Catalog, method: Method, *, folds: int, seed: int) -
         clipped_segments=data.saturated_count,
         confusion=confusion_matrix(data.targets, votes, len(data.classes)),
         segment_confusion=confusion_matrix(
-            segment_targets, probabilities.argmax(axis=1), len(data.classes)
+            data.segment_targets, probabilities.argmax(axis=1), len(data.classes)
         ),
         predictions=[
             Prediction(entry.path, entry.label, data.classes[vote], int(fold))
@@ -115,6 +117,5 @@ def _assign_folds(data: CatalogFeatures, folds: int, seed: int) -> Indices:
     catalog, contents = data.catalog, [recording.content for recording in data.recordings]
     if copies := len(contents) - len(set(contents)):
         warn(f"{catalog.name}: {copies} recording(s) are copies of others, and share their folds.")
-    groups = join_groups([entry.group for entry in catalog], contents)
     labels = [entry.label for entry in catalog]
-    return grouped_folds(catalog.name, labels, groups, folds=folds, seed=seed)
+    return grouped_folds(catalog.name, labels, data.groups, folds=folds, seed=seed)

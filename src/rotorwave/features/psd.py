@@ -1,4 +1,4 @@
-"""The normalised PSD: the shape of a segment's spectrum, whatever the receiver's gain."""
+"""The shape of a segment's spectrum, whatever the receiver's gain: in dB, or as amplitude."""
 
 from dataclasses import dataclass
 
@@ -25,6 +25,48 @@ class NormalizedPsd:
 
     def __call__(self, segments: Samples) -> Floats:
         return normalized_db(welch_psd(segments, self.n_fft))
+
+    def to_db(self, features: Floats) -> Floats:
+        return features
+
+    def from_db(self, shares_db: Floats) -> Floats:
+        return shares_db
+
+    def describe(self) -> str:
+        return f"{self._describe_psd()}, divided by its sum, in dB, floored at -120 dB."
+
+    def _describe_psd(self) -> str:
+        return (
+            f"Welch PSD of the segment (Hann window of {self.n_fft}, half overlap, two-sided, "
+            "lowest frequency first)"
+        )
+
+
+@dataclass(frozen=True)
+class AmplitudeSpectrum(NormalizedPsd):
+    """Amplitudes of unit mean square, pooled over the segment. A short one is padded."""
+
+    @property
+    def min_samples(self) -> int:
+        return min(256, self.n_fft)
+
+    def __call__(self, segments: Samples) -> Floats:
+        if (missing := self.n_fft - segments.shape[1]) > 0:
+            taper = np.hanning(segments.shape[1]).astype(np.float32)
+            segments = np.pad(segments * taper, ((0, 0), (missing // 2, missing - missing // 2)))
+        return self.from_db(super().__call__(segments))
+
+    def to_db(self, features: Floats) -> Floats:
+        return normalized_db(np.square(features))
+
+    def from_db(self, shares_db: Floats) -> Floats:
+        return np.sqrt(self.n_fft * 10 ** (shares_db / 10), dtype=np.float32)
+
+    def describe(self) -> str:
+        return (
+            f"Square root of the {self._describe_psd()} after division by its mean. A segment "
+            "shorter than the window is first Hann-tapered and padded with zeros on both sides."
+        )
 
 
 def normalized_db(power: Floats) -> Floats:

@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 
 from rotorwave.core.errors import InputError, warn
+from rotorwave.dsp.types import Doubles, Mask
 from rotorwave.features.segments import Segments
+
+# The paper's mark of a saturated segment: more than this share of its samples is clipped.
+SATURATED_CLIP_RATIO = 0.05
 
 
 @dataclass
@@ -18,12 +22,14 @@ class Screen:
     saturated: int = 0
 
     def keep(self, segments: Segments) -> Segments:
-        readable = segments[segments.readable]
-        passed = readable[readable.clip_ratio <= self.max_clip_ratio]
-        self.kept += len(passed)
-        self.unreadable += len(segments) - len(readable)
-        self.saturated += readable.saturated_count
-        self.total += len(segments)
+        return segments[self.passes(segments.readable, segments.clip_ratio)]
+
+    def passes(self, readable: Mask, clip_ratio: Doubles) -> Mask:
+        passed = readable & (clip_ratio <= self.max_clip_ratio)
+        self.kept += int(passed.sum())
+        self.unreadable += int((~readable).sum())
+        self.saturated += int((clip_ratio[readable] > SATURATED_CLIP_RATIO).sum())
+        self.total += len(passed)
         return passed
 
     def conclude(self) -> None:

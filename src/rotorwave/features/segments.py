@@ -11,13 +11,12 @@ from rotorwave.core.parallel import ordered_map
 from rotorwave.core.units import format_duration
 from rotorwave.dsp.statistics import clip_ratio
 from rotorwave.dsp.types import Doubles, Floats, Indices, Mask, Samples
+from rotorwave.features.activity import band_extremes
 from rotorwave.features.tuning import Retuner, Tuning
 from rotorwave.recordings.metadata import Span
 from rotorwave.recordings.recording import BLOCK_SAMPLES, Recording
 from rotorwave.recordings.sample_format import Values
 
-# The paper's mark of a saturated segment: more than this share of its samples is clipped.
-SATURATED_CLIP_RATIO = 0.05
 MAX_SEGMENT_SAMPLES = 1 << 27
 # Samples that may be in flight at once, however many cores there are.
 _BUDGET_SAMPLES = 12 << 20
@@ -35,14 +34,35 @@ class Extractor(Protocol):
     def __call__(self, segments: Samples) -> Floats: ...
 
 
+class DescribedExtractor(Extractor, Protocol):
+    def describe(self) -> str:
+        """Enough for someone to compute the features of an exported model."""
+
+
+@dataclass(frozen=True)
+class NoFeatures:
+    """For a pass that wants only the other columns of `Segments`."""
+
+    min_samples = 1
+    shape = (1,)
+
+    def __call__(self, segments: Samples) -> Floats:
+        # NaN and infinity still mark a damaged segment.
+        return 0 * segments.sum(axis=1, keepdims=True).real
+
+
 @dataclass(frozen=True)
 class Segments:
-    """A row for each segment. Times count the recording's samples, and so leave out gaps."""
+    """A row for each segment. Times count the recording's samples, and so leave out gaps.
+
+    ``activity`` is from `band_extremes`, and has no columns unless it was asked for.
+    """
 
     features: Floats
     start_s: Doubles
     stop_s: Doubles
     clip_ratio: Doubles
+    activity: Floats
 
     def __len__(self) -> int:
         return len(self.features)
@@ -63,10 +83,6 @@ class Segments:
     def readable(self) -> Mask:
         """False where the samples were NaN, infinite or all zero."""
         return np.array([np.isfinite(row).all() for row in self.features], bool)
-
-    @property
-    def saturated_count(self) -> int:
-        return int(np.count_nonzero(self.clip_ratio > SATURATED_CLIP_RATIO))
 
 
 @dataclass(frozen=True)
@@ -102,6 +118,7 @@ class Segmenter:
     tuning: Tuning
     segment_ms: float
     extractor: Extractor
+    measures_activity: bool = False
 
     def __post_init__(self) -> None:
         if not self.extractor.min_samples <= self.segment_samples <= MAX_SEGMENT_SAMPLES:
@@ -130,6 +147,12 @@ class Segmenter:
         input_samples = self.segment_ms * 1e-3 * recording.sample_rate_hz
         workers = max(1, int(_BUDGET_SAMPLES // max(input_samples, BLOCK_SAMPLES)))
         return ordered_map(lambda job: self._compute(recording, *job), jobs, workers)
+
+    def measure(self, segments: Samples) -> tuple[Floats, Floats]:
+        """The features and activity of segments that are already at the model's tuning."""
+        unmeasured = np.empty((len(segments), 0), np.float32)
+        activity = band_extremes(segments) if self.measures_activity else unmeasured
+        return self.extractor(segments), activity
 
     def _plan(self, recording: Recording) -> list[tuple[Span, Retuner, int]]:
         """The spans that can be used, each with its length at the model's rate."""
@@ -179,6 +202,6 @@ class Segmenter:
             retuned = retuner.apply(
                 samples, first_sample=first_sample, start=batch.start, stop=batch.stop
             )
-            features = self.extractor(retuned.reshape(batch.count, batch.length))
+            features, activity = self.measure(retuned.reshape(batch.count, batch.length))
         times_s = (batch.span.start + input_edges) / recording.sample_rate_hz
-        return Segments(features, times_s[:-1], times_s[1:], clip_ratios), retuner
+        return Segments(features, times_s[:-1], times_s[1:], clip_ratios, activity), retuner

@@ -1,72 +1,70 @@
 """What every model implements: its settings, its features, and how it is fitted."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field
+from typing import ClassVar
 
-from rotorwave.core.errors import InputError
-from rotorwave.core.units import parse_rate_hz
-from rotorwave.dsp.types import Floats, Indices
-from rotorwave.features.segments import Extractor
+from rotorwave.features.masking import Masking
+from rotorwave.features.segments import DescribedExtractor
+from rotorwave.models.examples import Examples
 from rotorwave.models.predictors import Predictor
+from rotorwave.models.settings import Configurable, choice, setting, switch
 
-
-def setting(default: Any, low: float, high: float = math.inf) -> Any:
-    """A number that users may set, within these limits."""
-    return field(default=default, metadata={"limits": (low, high)})
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Training segments. ``targets`` count from 0, and every class has some."""
-
-    features: Floats
-    targets: Indices
-    class_count: int
+DEFAULT_SEGMENT_MS = 50.0
 
 
 @dataclass(frozen=True)
-class Method(ABC):
+class Run:
+    """How one fit is carried out. ``device`` is auto, cpu, cuda, cuda:N or mps.
+
+    ``start`` is a network to fine-tune, and ``known_classes`` gives its output for each target
+    that it already has.
+    """
+
+    seed: int = 0
+    device: str = "auto"
+    start: Predictor | None = None
+    known_classes: Mapping[int, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Method(Configurable, ABC):
     """An untrained model. Its fields are the settings that --set reaches."""
 
     name: ClassVar[str]
 
-    segment_ms: float = setting(50.0, 1e-6, 1e7)
+    # These two are 0 until `extract_features` has chosen them to suit the recordings.
+    segment_ms: float = setting(0.0, 1e-6, 1e7)
+    sample_rate_hz: float = setting(0.0, 1)
     # Segments clipped by more than this are left out. The default keeps all.
     max_clip_ratio: float = setting(1.0, 0, 1)
-    # By default, chosen from the training recordings.
-    sample_rate_hz: float | None = setting(None, 1)
+    # Plain gives every segment its recording's label; active leaves out a transmitter's pauses.
+    labelling: str = choice("plain", "active")
+    masking: bool = switch(False)
+    mask_frames: int = setting(10, 1, 200)
+    mask_bins: int = setting(6, 1, 64)
+    mask_search: bool = switch(False)
+    validation_share: float = setting(0.15, 0, 0.5)
 
     @property
     @abstractmethod
-    def extractor(self) -> Extractor: ...
+    def extractor(self) -> DescribedExtractor: ...
 
     @abstractmethod
-    def fit(self, examples: Examples, *, seed: int) -> Predictor: ...
+    def fit(self, examples: Examples, run: Run) -> Predictor: ...
 
-    @classmethod
-    def setting_names(cls) -> list[str]:
-        return [item.name for item in fields(cls)]
+    def check(self, run: Run) -> None:
+        """Raise now, before hours go into features, if `fit` could not run."""
 
-    @classmethod
-    def configure(cls, settings: Mapping[str, Any]) -> Self:
-        """Make one from values or from their text, checking each."""
-        known = {item.name: item for item in fields(cls)}
-        return cls(**{name: _checked(known[name], value) for name, value in settings.items()})
+    @property
+    def segment_samples(self) -> int:
+        return round(self.segment_ms * 1e-3 * self.sample_rate_hz)
 
+    @property
+    def skips_pauses(self) -> bool:
+        return self.labelling == "active"
 
-def _checked(item: Any, value: Any) -> Any:
-    if value is None:
-        return item.default
-    low, high = item.metadata["limits"]
-    try:
-        number = parse_rate_hz(value, name=item.name) if item.name.endswith("_hz") else float(value)
-    except (TypeError, ValueError):
-        number = math.nan
-    whole = item.type is int
-    if not (math.isfinite(number) and low <= number <= high) or (whole and not number.is_integer()):
-        limits = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
-        raise InputError(f"{item.name} is {value!r}. Give a {'whole ' * whole}number {limits}.")
-    return int(number) if whole else number
+    @property
+    def augmentation(self) -> Masking | None:
+        return Masking(self.mask_frames, self.mask_bins) if self.masking else None

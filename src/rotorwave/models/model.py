@@ -10,10 +10,11 @@ from rotorwave.core.errors import warn
 from rotorwave.core.files import PathLike
 from rotorwave.core.progress import progress
 from rotorwave.core.units import format_duration, format_hz
-from rotorwave.dsp.types import Doubles
-from rotorwave.features.band_filling import BandFiller
+from rotorwave.dsp.types import Doubles, Floats, Mask
+from rotorwave.features import activity
+from rotorwave.features.band_filling import BandFiller, fill_band
 from rotorwave.features.screening import Screen
-from rotorwave.features.segments import Segmenter
+from rotorwave.features.segments import Segmenter, Segments
 from rotorwave.features.tuning import Retuner, Tuning
 from rotorwave.models.method import Method
 from rotorwave.models.predictors import Predictor
@@ -25,7 +26,10 @@ _FULL_OVERLAP = 0.99
 
 @dataclass(frozen=True)
 class Classification:
-    """``probabilities`` is the soft vote: the mean over the rows of ``segment_probabilities``."""
+    """``probabilities`` is the soft vote: the mean over the rows of ``segment_probabilities``.
+
+    A model that was trained without a transmitter's pauses gives them no vote either.
+    """
 
     label: str
     probabilities: dict[str, float]
@@ -34,6 +38,7 @@ class Classification:
     segment_probabilities: Doubles = field(repr=False, compare=False)
     segment_start_s: Doubles = field(repr=False, compare=False)
     segment_stop_s: Doubles = field(repr=False, compare=False)
+    segment_votes: Mask = field(repr=False, compare=False)
 
     def to_json(self) -> dict[str, Any]:
         keys = ("label", "probabilities", "segments", "clipped_segments")
@@ -48,10 +53,13 @@ class Provenance:
     origin: str
     recordings: Mapping[str, int]
     segments: int
+    # Of the segments, those left out of training because the transmitter was silent.
+    pauses: int
     clipped_segments: int
     center_frequencies_hz: list[float]
     seed: int
     rotorwave_version: str
+    fine_tuned_from: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,29 +70,38 @@ class Model:
     tuning: Tuning
     provenance: Provenance = field(repr=False)
     predictor: Predictor = field(repr=False)
-    band_filler: BandFiller = field(repr=False)
+    band_filler: BandFiller | None = field(repr=False)
 
     @property
     def segmenter(self) -> Segmenter:
-        return Segmenter(self.tuning, self.method.segment_ms, self.method.extractor)
+        method = self.method
+        return Segmenter(self.tuning, method.segment_ms, method.extractor, method.skips_pauses)
+
+    def inputs(self, segments: Segments, retuner: Retuner) -> Floats:
+        """What the predictor takes, from what `Segmenter.stream` yields."""
+        extractor = self.method.extractor
+        return fill_band(segments.features, extractor, self.band_filler, retuner.faithful_band)
 
     def classify(self, recording: Recording) -> Classification:
         """Name the recording's class, reading it once and keeping no samples or features."""
         screen = Screen(recording.name, self.method.max_clip_ratio)
-        rows, retuners = [], set()
+        rows, extremes, retuners = [], [], set()
         with progress(f"Scanning {recording.name}", recording.duration_s) as advance:
             for segments, retuner in self.segmenter.stream(recording):
                 retuners.add(retuner)
                 if len(kept := screen.keep(segments)):
-                    features = self.band_filler.fill(kept.features, retuner.faithful_band)
-                    probabilities = self.predictor.probabilities(features)
+                    probabilities = self.predictor.probabilities(self.inputs(kept, retuner))
+                    extremes.append(kept.activity)
                     rows.append(np.column_stack([kept.start_s, kept.stop_s, probabilities]))
                 advance(segments.stop_s[-1] - segments.start_s[0])
         screen.conclude()
         table = np.concatenate(rows)
         start_s, stop_s, by_segment = table[:, 0], table[:, 1], table[:, 2:]
         self._warn_of_mismatch(recording, retuners, float((stop_s - start_s).max()))
-        vote = by_segment.mean(axis=0)
+        votes = np.ones(len(table), bool)
+        if self.method.skips_pauses:
+            votes = ~activity.pauses(activity.transmitting(np.concatenate(extremes)))
+        vote = by_segment[votes].mean(axis=0)
         return Classification(
             self.classes[vote.argmax()],
             dict(zip(self.classes, vote.tolist(), strict=True)),
@@ -93,6 +110,7 @@ class Model:
             by_segment,
             start_s,
             stop_s,
+            votes,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -104,6 +122,7 @@ class Model:
             "not_drones": self.not_drones,
             "tuning": asdict(self.tuning),
             "provenance": asdict(self.provenance),
+            "history": self.predictor.history,
         }
 
     def save(self, path: PathLike) -> None:

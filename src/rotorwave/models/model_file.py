@@ -3,6 +3,7 @@
 import json
 import struct
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -16,26 +17,36 @@ from rotorwave.core.files import PathLike, atomic_path, check_output
 from rotorwave.features.band_filling import BandFiller
 from rotorwave.features.tuning import Tuning
 from rotorwave.models.model import Model, Provenance
-from rotorwave.models.predictors import PREDICTORS
+from rotorwave.models.network_predictor import OnnxNetwork
+from rotorwave.models.predictors import Linear, Predictor
 from rotorwave.models.registry import METHODS
+from rotorwave.models.trees import BoostedTrees, Forest
 from rotorwave.recordings.locations import find_file
 
 MODEL_SUFFIX = ".rwm"
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1_000_000_000
 
+_PREDICTORS: dict[str, type[Predictor]] = {
+    kind.kind: kind for kind in (Linear, BoostedTrees, Forest, OnnxNetwork)
+}
+
 Arrays = Mapping[str, NDArray[Any]]
 
 
 def save_model(model: Model, path: PathLike) -> None:
-    description = json.dumps(
-        {"format_version": FORMAT_VERSION, "predictor": model.predictor.kind, **model.to_json()}
-    )
-    arrays = {
-        f"{part}.{name}": np.ascontiguousarray(array)
-        for part in ("predictor", "band_filler")
-        for name, array in vars(getattr(model, part)).items()
-    }
+    predictor = model.predictor.portable()
+    arrays: dict[str, NDArray[Any]] = {}
+    facts = {"kind": predictor.kind}
+    for prefix, part in (("predictor", predictor), ("band_filler", model.band_filler)):
+        for item in fields(part) if part else ():
+            if isinstance(value := getattr(part, item.name), np.ndarray):
+                arrays[f"{prefix}.{item.name}"] = np.ascontiguousarray(value)
+            else:
+                facts[item.name] = value
+    # The predictor's own facts hold the history.
+    summary = {key: value for key, value in model.to_json().items() if key != "history"}
+    description = json.dumps({"format_version": FORMAT_VERSION, "predictor": facts, **summary})
     metadata = {"rotorwave": description, "checksum": _checksum(description, arrays)}
     with atomic_path(check_output(path, suffix=MODEL_SUFFIX)) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, metadata))
@@ -73,6 +84,10 @@ def load_model(path: PathLike) -> Model:
     raise InputError(f"{path}: was made by a newer rotorwave. Upgrade rotorwave to use it.")
 
 
+def as_model(model: Model | PathLike) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
+
+
 def _checksum(description: str, arrays: Arrays) -> str:
     hasher = xxhash.xxh3_128(description.encode())
     for name, array in sorted(arrays.items()):
@@ -88,17 +103,22 @@ def _assemble(description: dict[str, Any], arrays: Arrays) -> Model:
             if name.startswith(prefix)
         }
 
+    facts, filler = dict(description["predictor"]), part("band_filler.")
     model = Model(
         METHODS[description["model"]].configure(description["settings"]),
         tuple(description["classes"]),
         tuple(description["not_drones"]),
         Tuning(**description["tuning"]),
         Provenance(**description["provenance"]),
-        PREDICTORS[description["predictor"]](**part("predictor.")),
-        BandFiller(**part("band_filler.")),
+        _PREDICTORS[facts.pop("kind")](**facts, **part("predictor.")),
+        BandFiller(**filler) if filler else None,
     )
     # A trial run shows now, not halfway through a scan, whether the parts fit together.
     probe = np.zeros((1, *model.segmenter.extractor.shape), np.float32)
-    if model.predictor.probabilities(probe).shape != (1, len(model.classes)):
+    try:
+        shape = model.predictor.probabilities(probe).shape
+    except Exception as error:  # ONNX Runtime's errors have no narrower common class.
+        raise ValueError("predictor") from error
+    if shape != (1, len(model.classes)):
         raise ValueError("classes")
     return model

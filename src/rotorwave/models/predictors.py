@@ -1,71 +1,102 @@
 """Fitted classifiers as plain arrays, so that running one needs no training library."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rotorwave.dsp.types import Doubles, Floats
-
-MAX_TREE_DEPTH = 64
-_TREE_BATCH_ROWS = 256
+from rotorwave.features.rows import BATCH_BYTES, Rows
 
 
-@dataclass(frozen=True)
+class Epoch(TypedDict):
+    """One point of the training curves. Validation is None where no group could be spared."""
+
+    epoch: int
+    learning_rate: float
+    loss: float
+    accuracy: float
+    validation_loss: float | None
+    validation_accuracy: float | None
+
+
+@dataclass(frozen=True, eq=False)
 class Predictor(ABC):
-    """Every field is an array, which is how the model file stores it."""
+    """Each field is an array or fits JSON, which is how the model file stores it."""
 
     kind: ClassVar[str]
+    batch_bytes: ClassVar[int] = BATCH_BYTES
+
+    def probabilities(self, features: Floats | Rows) -> Doubles:
+        """Shape (segments, classes), computed in batches."""
+        return self._in_batches(self._probabilities, features)
+
+    def representation(self, features: Floats | Rows) -> Floats:
+        """What the last layer sees, shape (segments, width): the features, but for networks."""
+        return self._in_batches(self._representation, features)
+
+    @property
+    def history(self) -> Sequence[Epoch]:
+        return ()
+
+    @property
+    @abstractmethod
+    def parameter_count(self) -> int:
+        """The numbers that were learned from the labels."""
+
+    @property
+    @abstractmethod
+    def flops(self) -> int:
+        """Operations from one segment's features to its probabilities; a multiply-add is two."""
+
+    def portable(self) -> "Predictor":
+        """The same classifier in a form that is saved, and runs in the core install."""
+        return self
+
+    def on_one_core(self) -> "Predictor":
+        """The portable form, held to one thread."""
+        return self
 
     @abstractmethod
-    def scores(self, features: Floats) -> Doubles:
-        """Log-probabilities up to a constant, shape (segments, classes)."""
+    def _probabilities(self, features: Floats) -> Doubles: ...
 
-    def probabilities(self, features: Floats) -> Doubles:
-        scores = self.scores(features)
-        weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return weights / weights.sum(axis=1, keepdims=True)
+    def _representation(self, features: Floats) -> Floats:
+        return features.reshape(len(features), -1)
+
+    def _in_batches(self, function: Callable[[Floats], Any], features: Floats | Rows) -> Any:
+        if isinstance(features, np.ndarray) and features.nbytes <= self.batch_bytes:
+            return function(features)
+        return np.concatenate([function(x) for x in Rows.of(features).batches(self.batch_bytes)])
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Linear(Predictor):
     kind = "linear"
 
     weights: Doubles
     bias: Doubles
 
-    def scores(self, features: Floats) -> Doubles:
+    @property
+    def parameter_count(self) -> int:
+        return self.weights.size + self.bias.size
+
+    @property
+    def flops(self) -> int:
+        return 2 * self.weights.size
+
+    def _probabilities(self, features: Floats) -> Doubles:
         # Not a matrix product, whose BLAS threads would spin while the FFT needs the cores.
-        return np.einsum("sf,cf->sc", features, self.weights) + self.bias
+        return softmax(np.einsum("sf,cf->sc", features, self.weights) + self.bias)
 
 
-@dataclass(frozen=True)
-class BoostedTrees(Predictor):
-    """All trees' nodes in one table. A leaf is its own child, and its value is its score."""
-
-    kind = "boosted-trees"
-
-    roots: NDArray[np.int32]  # (rounds, classes)
-    children: NDArray[np.int32]  # (nodes, 2): below the threshold, and not
-    split_features: NDArray[np.int32]
-    values: Floats
-    bias: Doubles
-
-    def scores(self, features: Floats) -> Doubles:
-        batches = np.split(features, range(_TREE_BATCH_ROWS, len(features), _TREE_BATCH_ROWS))
-        return np.concatenate([self._leaf_sums(batch) for batch in batches]) + self.bias
-
-    def _leaf_sums(self, features: Floats) -> Doubles:
-        rows = np.arange(len(features))[:, None, None]
-        nodes = np.broadcast_to(self.roots, (len(features), *self.roots.shape))
-        for _ in range(MAX_TREE_DEPTH):
-            above = features[rows, self.split_features[nodes]] >= self.values[nodes]
-            parents, nodes = nodes, self.children[nodes, above.view(np.uint8)]
-            if np.array_equal(parents, nodes):
-                break
-        return self.values[nodes].sum(axis=1, dtype=np.float64)
+def softmax(scores: NDArray[Any]) -> Doubles:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True), dtype=np.float64)
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
-PREDICTORS: dict[str, type[Predictor]] = {kind.kind: kind for kind in (Linear, BoostedTrees)}
+def best_epoch(history: Sequence[Epoch]) -> int:
+    """The epoch whose weights are kept: that of least validation loss, or else the last."""
+    return min(reversed(history), key=lambda epoch: epoch["validation_loss"] or 0)["epoch"]

@@ -6,8 +6,10 @@ import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.features.psd import NormalizedPsd
-from rotorwave.models.method import Examples, Method, setting
+from rotorwave.models.examples import Examples
+from rotorwave.models.method import Method, Run
 from rotorwave.models.predictors import Linear
+from rotorwave.models.settings import setting
 
 
 @dataclass(frozen=True)
@@ -26,10 +28,10 @@ class PsdLda(PsdMethod):
     # The paper uses none. A little helps when there are not many more segments than bins.
     shrinkage: float = setting(0.0, 0, 1)
 
-    def fit(self, examples: Examples, *, seed: int) -> Linear:
+    def fit(self, examples: Examples, run: Run) -> Linear:
         from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-        features = examples.features.astype(np.float64)
+        features = examples.features.read().astype(np.float64)
         _, first_of_class = np.unique(examples.targets, return_index=True)
         if np.array_equal(features, features[first_of_class][examples.targets]):
             raise InputError(

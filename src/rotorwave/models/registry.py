@@ -1,11 +1,19 @@
 """Models by name."""
 
 from rotorwave.core.errors import InputError
+from rotorwave.models.baselines import Cnn1d, Cnn2d, Dnn, Lstm, Mlp, RandomForest, Transformer
+from rotorwave.models.fusion_cnn import FusionCnn, Vgg11
+from rotorwave.models.md_net import MdNet
 from rotorwave.models.method import Method
 from rotorwave.models.psd_lda import PsdLda
 from rotorwave.models.psd_xgboost import PsdXgboost
+from rotorwave.models.spectrogram_cnn import SpectrogramCnn
 
-METHODS: dict[str, type[Method]] = {method.name: method for method in (PsdLda, PsdXgboost)}
+_ALL: list[type[Method]] = [
+    *(PsdLda, PsdXgboost, SpectrogramCnn, MdNet, FusionCnn),
+    *(Mlp, Dnn, Cnn1d, Cnn2d, Lstm, Transformer, RandomForest, Vgg11),
+]
+METHODS = {method.name: method for method in _ALL}
 DEFAULT_MODEL = PsdLda.name
 
 

@@ -1,0 +1,1 @@
+"""Everything that needs torch: the architectures, the training loop, export and Grad-CAM."""

@@ -1,0 +1,213 @@
+"""The one training loop."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from rotorwave.core.cache import cache_path, digest
+from rotorwave.core.errors import InputError, warn
+from rotorwave.core.progress import Advance, progress
+from rotorwave.models.deep import schedule
+from rotorwave.models.deep.batches import Batches
+from rotorwave.models.deep.checkpoints import FitState
+from rotorwave.models.deep.classifier import Classifier
+from rotorwave.models.deep.devices import choose_device, memory_budget_bytes
+from rotorwave.models.deep.torch_network import TorchNetwork
+from rotorwave.models.examples import Examples
+from rotorwave.models.method import Run
+from rotorwave.models.network_method import NetworkMethod, Shape
+from rotorwave.models.network_predictor import Network, Weights
+from rotorwave.models.predictors import Epoch, best_epoch
+
+# Reading the loss waits for a GPU, so it is looked at only this often.
+_STEPS_BETWEEN_CHECKS = 50
+_VALIDATION_BATCH_BYTES = 1 << 21
+
+
+def train_network(method: NetworkMethod, examples: Examples, run: Run) -> TorchNetwork:
+    """Fit a network, resuming where the same fit was interrupted, and keep its best weights."""
+    device = choose_device(run.device)
+    training, validation = examples.split(method.validation_share, run.seed)
+    if method.validation_share and not len(validation):
+        warn(
+            "Too few groups of recordings to hold any out for validation, so the last epoch's "
+            "weights are kept. Three groups in each class are enough."
+        )
+    shape = method.input_shape(examples.features.shape[1:])
+    # The caller's random numbers are none of our business, and ours none of theirs.
+    with (
+        torch.random.fork_rng([device] if device.type == "cuda" else []),
+        torch.backends.cudnn.flags(enabled=True, deterministic=True),
+        torch.enable_grad(),
+    ):
+        torch.manual_seed(run.seed)
+        network = _starting_network(method, training, shape, run)
+        key = (method, examples.fingerprint(), run.seed, _start_fingerprint(run), device.type)
+        trainer = Trainer(method, network, shape, training, validation, device)
+        state = FitState(cache_path("checkpoints", key), network, trainer.optimizer)
+        if state.restore():
+            warn(f"Resuming an interrupted fit of {method.name} after epoch {len(state.history)}.")
+        _run_epochs(trainer, state, run.seed)
+    network.load_state_dict(state.best, strict=False)
+    state.discard()
+    return TorchNetwork.of(network, shape, examples.features.shape[1:], state.history)
+
+
+class Trainer:
+    """One network with its data and optimiser, an epoch at a time."""
+
+    def __init__(
+        self,
+        method: NetworkMethod,
+        network: Classifier,
+        shape: Shape,
+        training: Examples,
+        validation: Examples,
+        device: torch.device,
+    ) -> None:
+        self.method, self.network = method, network
+        # Convolutions are fastest with channels last, on CPUs and on tensor cores alike.
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        budget_bytes = memory_budget_bytes(device)
+        self.training, self.validation = (
+            Batches(part, shape, network.front, device, int(share * budget_bytes))
+            for part, share in ((training, 0.8), (validation, 0.2))
+        )
+        self.steps, self.batch_size = self.training.plan(method.batch_size, method.min_steps)
+        # Without weight decay this is Adam.
+        self.optimizer = torch.optim.AdamW(
+            network.parameters(), weight_decay=method.weight_decay, fused=True
+        )
+        counts = torch.bincount(self.training.targets, minlength=training.class_count)
+        self._class_weights = (
+            counts.sum() / (len(counts) * counts) if method.class_weights else None
+        )
+        half = method.mixed_precision and device.type == "cuda"
+        wide_range = not half or torch.cuda.is_bf16_supported(including_emulation=False)
+        dtype = torch.bfloat16 if wide_range else torch.float16
+        self._autocast = torch.autocast(device.type, dtype, enabled=half)
+        self._scaler = torch.amp.GradScaler(device.type, enabled=not wide_range)
+        self._device = device
+
+    def run_epoch(self, number: int, learning_rate: float, advance: Advance) -> Epoch:
+        self.optimizer.param_groups[0]["lr"] = learning_rate
+        self.network.train()
+        batches = self.training.shuffled(self.steps, self.batch_size)
+        loss, accuracy = self._scores(batches, number, advance)
+        validation: tuple[float | None, float | None] = (None, None)
+        if len(self.validation):
+            self.network.eval()
+            size = max(1, _VALIDATION_BATCH_BYTES // self.validation.example_bytes)
+            with torch.no_grad():
+                validation = self._scores(self.validation.in_order(size), number, lambda _: None)
+        return Epoch(
+            epoch=number,
+            learning_rate=learning_rate,
+            loss=loss,
+            accuracy=accuracy,
+            validation_loss=validation[0],
+            validation_accuracy=validation[1],
+        )
+
+    def _scores(
+        self, batches: Iterable[tuple[Tensor, Tensor]], epoch: int, advance: Advance
+    ) -> tuple[float, float]:
+        """Mean loss and accuracy, learning from each batch if the network is in training mode."""
+        network = self.network
+        total_loss, right = torch.zeros(2, device=self._device)
+        seen = 0
+        for step, (inputs, targets) in enumerate(batches, 1):
+            if network.training and network.augment:
+                inputs = network.augment(inputs)
+            with self._autocast:
+                logits = network.logits(inputs)
+            losses = functional.cross_entropy(
+                logits.float(),
+                targets,
+                reduction="none",
+                label_smoothing=self.method.label_smoothing,
+            )
+            if self._class_weights is not None:
+                losses = losses * self._class_weights[targets]
+            if network.training:
+                self._descend(losses.mean())
+            total_loss = total_loss + losses.detach().sum()
+            right = right + (logits.argmax(dim=1) == targets).sum()
+            seen += len(targets)
+            if step % _STEPS_BETWEEN_CHECKS == 0:
+                self._require_finite(total_loss.item(), epoch)
+            advance(1)
+        self._require_finite(total_loss.item(), epoch)
+        return total_loss.item() / seen, right.item() / seen
+
+    def _descend(self, loss: Tensor) -> None:
+        self.optimizer.zero_grad()
+        self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+        if self.method.clip_norm:
+            self._scaler.unscale_(self.optimizer)
+            parameters = self.optimizer.param_groups[0]["params"]
+            nn.utils.clip_grad_norm_(parameters, self.method.clip_norm)
+        self._scaler.step(self.optimizer)
+        self._scaler.update()
+
+    def _require_finite(self, loss: float, epoch: int) -> None:
+        if not math.isfinite(loss):
+            raise InputError(
+                f"Training {self.method.name} stopped in epoch {epoch}: the loss became {loss}, "
+                f"which means that the steps are too large. Give a --set learning_rate below "
+                f"{self.method.learning_rate:g}."
+            )
+
+
+def _run_epochs(trainer: Trainer, state: FitState, seed: int) -> None:
+    method, history = trainer.method, state.history
+    with progress(f"Training {method.name}", method.epochs * trainer.steps) as advance:
+        advance(len(history) * trainer.steps)
+        while not schedule.finished(method, history):
+            number = len(history) + 1
+            # A seed for each epoch makes a resumed fit equal to one that never stopped.
+            torch.manual_seed(int(np.random.SeedSequence([seed, number]).generate_state(1)[0]))
+            history.append(
+                trainer.run_epoch(number, schedule.learning_rate(method, history), advance)
+            )
+            if best_epoch(history) == number:
+                state.keep_as_best()
+            state.save()
+
+
+def _starting_network(
+    method: NetworkMethod, training: Examples, shape: Shape, run: Run
+) -> Classifier:
+    if not isinstance(run.start, Network):
+        return method.build(shape, training.class_count, method.prepare(training.features))
+    try:
+        return _continued(method, run.start.weights(), shape, training.class_count, run)
+    except (KeyError, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"The saved {method.name} does not fit these settings, which change its layers. "
+            "Leave them as they were, or train without --from."
+        ) from error
+
+
+def _continued(
+    method: NetworkMethod, weights: Weights, shape: Shape, class_count: int, run: Run
+) -> Classifier:
+    network = method.build(shape, class_count, weights)
+    # New classes start afresh, and those that the network knows keep what it learned of them.
+    for name, value in network.output.state_dict(prefix="output.").items():
+        rows = value.numpy().copy()
+        rows[list(run.known_classes)] = weights[name][list(run.known_classes.values())]
+        weights[name] = rows
+    network.load_weights(weights)
+    network.eval()(torch.zeros(1, *shape))
+    return network
+
+
+def _start_fingerprint(run: Run) -> str | None:
+    if not isinstance(run.start, Network):
+        return None
+    return digest(run.start.weights()["output.weight"].tobytes(), run.known_classes)

@@ -1,0 +1,116 @@
+"""A trained network, and its portable form, which ONNX Runtime runs without torch."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rotorwave.core.errors import import_extra
+from rotorwave.core.parallel import available_workers
+from rotorwave.dsp.types import Doubles, Floats
+from rotorwave.models.predictors import Epoch, Predictor
+
+OPSET = 17
+INPUT_NAME = "features"
+OUTPUT_NAMES = ("probabilities", "embedding")
+
+Weights = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True, eq=False)
+class Network(Predictor):
+    """A segment's features may hold several inputs, its windows, whose outputs are averaged."""
+
+    # A convolution's maps are hundreds of times the size of its input.
+    batch_bytes = 1 << 20
+
+    input_shape: Sequence[int]
+    trained_parameters: int
+    segment_flops: int
+    epochs: Sequence[Epoch]
+
+    @property
+    def history(self) -> Sequence[Epoch]:
+        return self.epochs
+
+    @property
+    def parameter_count(self) -> int:
+        return self.trained_parameters
+
+    @property
+    def flops(self) -> int:
+        return self.segment_flops
+
+    @abstractmethod
+    def weights(self) -> Weights:
+        """By their names in the torch module."""
+
+    @abstractmethod
+    def _run(self, inputs: Floats, output: str) -> Floats: ...
+
+    def _probabilities(self, features: Floats) -> Doubles:
+        return self._mean_over_windows(features, "probabilities").astype(np.float64)
+
+    def _representation(self, features: Floats) -> Floats:
+        return self._mean_over_windows(features, "embedding")
+
+    def _mean_over_windows(self, features: Floats, output: str) -> Floats:
+        inputs = np.ascontiguousarray(features, np.float32).reshape(-1, *self.input_shape)
+        outputs = self._run(inputs, output)
+        if len(outputs) == len(features):
+            return outputs
+        return outputs.reshape(len(features), -1, outputs.shape[1]).mean(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class OnnxNetwork(Network):
+    kind = "onnx"
+    _threads: ClassVar[int | None] = None
+
+    graph: NDArray[np.uint8]
+
+    def on_one_core(self) -> Predictor:
+        return _OneCoreNetwork(**self.__getstate__())
+
+    def weights(self) -> Weights:
+        onnx = import_extra("onnx", extra="deep", needed_for="Reading a network's weights")
+        graph = onnx.load_from_string(self.graph.tobytes()).graph
+        weights = {
+            tensor.name: np.frombuffer(
+                tensor.raw_data, onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+            ).reshape(tensor.dims)
+            for tensor in graph.initializer
+        }
+        # The exporter stores equal tensors once.
+        for node in graph.node:
+            if node.op_type == "Identity" and node.input[0] in weights:
+                weights[node.output[0]] = weights[node.input[0]]
+        return weights
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The fields without the session, which cannot be sent to another process."""
+        return {item.name: getattr(self, item.name) for item in fields(self)}
+
+    def _run(self, inputs: Floats, output: str) -> Floats:
+        return self._session.run([output], {INPUT_NAME: inputs})[0]
+
+    @cached_property
+    def _session(self) -> Any:
+        import onnxruntime
+
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = self._threads or available_workers()
+        options.log_severity_level = 4
+        # Idle threads would spin while the FFT needs the cores.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        return onnxruntime.InferenceSession(
+            self.graph.tobytes(), options, providers=["CPUExecutionProvider"]
+        )
+
+
+class _OneCoreNetwork(OnnxNetwork):
+    _threads = 1
