@@ -2,8 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from rotorwave.dsp.types import Doubles
-from rotorwave.reports.page import ACCENT, new_figure
+from rotorwave.reports.page import ACCENT
 
 _MAX_CELLS_WITH_TEXT = 700
 
@@ -27,17 +26,9 @@ def in_order(values: Iterable[Any]) -> list[Any]:
     return sorted(set(values) - {None}, key=lambda value: (isinstance(value, str), value))
 
 
-@contextmanager
-def panels(
-    count: int, *, columns: int, height_in: float, sharey: bool = False
-) -> Iterator[tuple[Figure, list[Axes]]]:
-    """``count`` axes in rows, each row ``height_in`` high."""
-    rows = math.ceil(count / columns)
-    with new_figure(rows * height_in) as figure:
-        grid = list(figure.subplots(rows, columns, squeeze=False, sharey=sharey).flat)
-        for spare in grid[count:]:
-            spare.remove()
-        yield figure, grid[:count]
+def panels(figure: Figure, count: int, columns: int, **spacing: Any) -> list[Axes]:
+    grid = figure.add_gridspec(math.ceil(count / columns), min(count, columns), **spacing)
+    return [figure.add_subplot(grid[index]) for index in range(count)]
 
 
 def draw_matrix(
@@ -53,6 +44,8 @@ def draw_matrix(
     """A table of numbers, shaded from 0 to ``top``. A NaN cell stays empty."""
     shade = cells if shade is None else shade
     axes.imshow(shade, cmap="Blues", vmin=0, vmax=top, aspect="auto")
+    axes.hlines(np.arange(len(rows)) + 0.5, -0.5, len(columns) - 0.5, color="white")
+    axes.vlines(np.arange(len(columns)) + 0.5, -0.5, len(rows) - 0.5, color="white")
     names = [short(name) for name in columns]
     slanted: Any = {"rotation": 40, "ha": "right"} if max(map(len, names)) > 3 else {}
     axes.set_xticks(range(len(columns)), names, **slanted)

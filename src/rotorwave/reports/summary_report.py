@@ -1,5 +1,6 @@
 """The page that `summarize --report` writes."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from rotorwave.reports.plots import draw_boxes, draw_matrix, in_order, panels, s
 from rotorwave.reports.waterfall import draw_waterfall
 
 _OVERVIEW = ("avg_power_db", "papr", "dc_offset_mag", "iq_imbalance_db", "clip_ratio")
+_COLUMNS = 4
 _SPECTROGRAM_S = 0.05
 _MAX_SPECTROGRAMS = 40
 
@@ -73,12 +75,18 @@ def _overview(statistics: Mapping[str, Doubles], groupings: Mapping[str, Sequenc
 
 
 def _boxes(statistics: Mapping[str, Doubles], groups: Sequence[Any]) -> str:
-    with panels(len(statistics), columns=4, height_in=_height_in(groups), sharey=True) as (
-        figure,
-        grid,
-    ):
-        for axes, (name, values) in zip(grid, statistics.items(), strict=True):
+    row_in = _height_in(groups)
+    with new_figure(row_in * math.ceil(len(statistics) / _COLUMNS)) as figure:
+        # Fitting thirty panels automatically takes longer than drawing them.
+        figure.set_layout_engine("none")
+        margin = 0.28 / figure.get_figheight()
+        spacing = {"top": 1 - margin, "bottom": margin, "hspace": 0.55 / (row_in - 0.55)}
+        spacing |= {"left": 0.02 + 0.0065 * max(len(short(name)) for name in set(groups))}
+        grid = panels(figure, len(statistics), _COLUMNS, right=0.98, wspace=0.12, **spacing)
+        for index, (axes, (name, values)) in enumerate(zip(grid, statistics.items(), strict=True)):
             _draw_statistic(axes, name, values, groups)
+            if index % _COLUMNS:
+                axes.set_yticks([])
         return as_image(figure)
 
 
@@ -95,15 +103,15 @@ def _spectrograms(summary: Summary) -> str | None:
     if summary.catalog is None:
         return None
     entries = list(_typical_entries(summary, summary.catalog.entries))[:_MAX_SPECTROGRAMS]
-    with panels(len(entries), columns=min(3, len(entries)), height_in=2.5) as (figure, grid):
-        for axes, entry in zip(grid, entries, strict=True):
+    with new_figure(2.3 * math.ceil(len(entries) / _COLUMNS)) as figure:
+        for axes, entry in zip(panels(figure, len(entries), _COLUMNS), entries, strict=True):
             rate_hz = entry.recording.sample_rate_hz
             # At low rates 50 ms is too few samples to show anything.
             length = max(round(_SPECTROGRAM_S * rate_hz), 1 << 18)
             draw_waterfall(axes, entry.recording, max_samples=length)
-            axes.set(title=f"{short(entry.label)}\n{short(entry.path, 40)}", xlabel="Time, s")
+            axes.set(title=f"{short(entry.label)}\n{short(entry.path, 32)}", xlabel="Time, s")
             axes.title.set_fontsize(8)
-            axes.locator_params(axis="x", nbins=4)
+            axes.locator_params(axis="x", nbins=3)
         return as_image(figure)
 
 
