@@ -104,7 +104,7 @@ def test_dronerf_faults_are_named_and_the_rest_is_kept(run, tmp_path):
     archive.write_bytes(archive.read_bytes()[:-50] + b"7" + archive.read_bytes()[-49:])
     done = run("info", tmp_path, "--json")
     assert done.objects[0]["classes"] == {"Phantom": 3, "background": 3}
-    for text in ("00000H_1.csv, is missing", "11111 is no class", "oops", "11000L_1.csv: cannot"):
+    for text in ("00000H_1.csv, is missing", "11111 is no class", "oops", "11000L_1.csv: is dam"):
         assert text in done.err
 
 

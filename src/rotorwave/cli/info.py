@@ -17,8 +17,6 @@ if TYPE_CHECKING:
     from rotorwave.recordings.description import RecordingInfo
 
 _VALUES_SHOWN = 8
-# No converter goes this far past its own full scale.
-_OVER_SCALE_DBFS = 6
 
 
 def info(
@@ -51,11 +49,13 @@ def show_info(described: "RecordingInfo | DatasetInfo | ModelInfo", *, json: boo
 
 
 def _show_recording(recording: "RecordingInfo") -> None:
+    from rotorwave.dsp.statistics import OVER_SCALE_POWER
+
     centers_hz = dict.fromkeys(span.center_frequency_hz for span in recording.spans)
     level, clipped = "every sample is zero", f"{recording.clip_ratio:.2%} of samples"
     if recording.peak_dbfs is not None:
         level = f"{recording.level_dbfs:.1f} dBFS, peak {recording.peak_dbfs:.1f} dBFS"
-        if recording.peak_dbfs > _OVER_SCALE_DBFS:
+        if 10 ** (recording.peak_dbfs / 10) > OVER_SCALE_POWER:
             clipped = "unknown: values go far past full scale, so check --format"
     facts = {
         "Format": recording.format,

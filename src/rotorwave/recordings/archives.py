@@ -3,6 +3,7 @@
 import struct
 import tarfile
 import zipfile
+import zlib
 from collections.abc import Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -25,6 +26,10 @@ SIGMF_ARCHIVE_SUFFIXES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
 ARCHIVE_SUFFIXES = (*SIGMF_ARCHIVE_SUFFIXES, ".zip", ".rar", ".tar", ".tar.gz", ".tar.xz")
 
 _ZIP_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_RAR4_SIGNATURE = b"Rar!\x1a\x07\x00"
+# A block's type, flags and size; then, for a file, its packed size and CRC.
+_RAR4_HEADER = struct.Struct("<2xBHHI5xI")
+_RAR4_FILE, _RAR4_HAS_DATA, _RAR4_OVER_4_GIB = 0x74, 0x8000, 0x100
 
 
 def is_archive(blob: Blob) -> bool:
@@ -116,6 +121,7 @@ def _tar_members(archive: Blob) -> Iterator[tuple[PurePosixPath, Blob]]:
 class RarMember(StreamedBlob):
     name_in_archive: str
     length_bytes: int
+    crc: int | None
 
     @property
     def size_bytes(self) -> int:
@@ -131,19 +137,49 @@ class RarMember(StreamedBlob):
         with _rar_entries(self.parent, blamed=self) as entries:
             for entry in entries:
                 if entry.pathname == self.name_in_archive:
-                    yield from entry.get_blocks(CHUNK_BYTES)
+                    crc = 0
+                    for block in entry.get_blocks(CHUNK_BYTES):
+                        crc = zlib.crc32(block, crc)
+                        yield block
+                    if self.crc not in (None, crc):
+                        raise damaged(self.path, "its CRC does not match")
                     return
 
 
 def _rar_members(archive: Blob) -> Iterator[tuple[PurePosixPath, Blob]]:
-    def list_entries() -> list[tuple[str, int]]:
+    def list_entries() -> list[tuple[str, int, int | None]]:
         with _rar_entries(archive, blamed=archive) as entries:
-            return [(entry.pathname, entry.size) for entry in entries if entry.isfile]
+            listed = [(entry.pathname, entry.size, entry.isfile) for entry in entries]
+        crcs: list[int | None] = [*_rar4_crcs(archive)]
+        crcs = crcs if len(crcs) == len(listed) else [None] * len(listed)
+        return [(*entry[:2], crc) for entry, crc in zip(listed, crcs, strict=True) if entry[2]]
 
     # A RAR has no directory: listing one inside a zip means unpacking all of it.
-    for name, size_bytes in cached_json("listings", archive.stamp(), list_entries):
+    for name, size_bytes, crc in cached_json("rar-listings", archive.stamp(), list_entries):
         inner = safe_inner_path(name)
-        yield inner, RarMember(archive.path / inner, archive, name, size_bytes)
+        yield inner, RarMember(archive.path / inner, archive, name, size_bytes, crc)
+
+
+def _rar4_crcs(archive: Blob) -> Iterator[int]:
+    """Each entry's CRC, which libarchive neither gives out nor checks for a stored member."""
+    with archive.open() as stream:
+        header = stream.read(len(_RAR4_SIGNATURE))
+        if header != _RAR4_SIGNATURE:
+            return
+        position, header = len(header), b""
+        while (
+            len(header := header + stream.read(_RAR4_HEADER.size - len(header)))
+            == _RAR4_HEADER.size
+        ):
+            kind, flags, size, packed_bytes, crc = _RAR4_HEADER.unpack(header)
+            if kind == _RAR4_FILE:
+                yield crc
+            if not size or (kind == _RAR4_FILE and flags & _RAR4_OVER_4_GIB):
+                return
+            size += packed_bytes if flags & _RAR4_HAS_DATA else 0
+            # A short block ends inside what was read, and a packed stream cannot seek back.
+            position, header = position + size, header[size:]
+            stream.seek(position + len(header))
 
 
 @contextmanager
