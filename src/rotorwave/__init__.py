@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rotorwave.api.scanning import scan, scan_files
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
+    from rotorwave.detection import Detection, Detector
     from rotorwave.evaluation.cross_validation import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
@@ -29,6 +30,8 @@ _MODULE_OF = {
     "Catalog": "datasets.catalog",
     "Classification": "models.model",
     "Classifier": "api.estimator",
+    "Detection": "detection",
+    "Detector": "detection",
     "Evaluation": "evaluation.cross_validation",
     "Model": "models.model",
     "Recording": "recordings.recording",
@@ -51,6 +54,8 @@ __all__ = [
     "Catalog",
     "Classification",
     "Classifier",
+    "Detection",
+    "Detector",
     "Evaluation",
     "InputError",
     "MissingExtraError",

@@ -42,7 +42,8 @@ def test_train_then_scan(run, dataset, capture, tmp_path):
     trained = run("train", dataset, "--out", model, "--set", "n_fft=256", "--segment-ms", 20)
     assert (trained.status, trained.err) == (0, "")
     (result,) = run("scan", capture, "--model", model, "--json").objects
-    assert (result["file"], result["drone"], result["detections"]) == (str(capture), True, [])
+    assert (result["file"], result["drone"]) == (str(capture), True)
+    assert not any(detection["drone"] for detection in result["detections"])
     assert (result["classification"]["label"], result["classification"]["segments"]) == (
         "bravo",
         10,

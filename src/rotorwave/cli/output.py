@@ -46,14 +46,22 @@ def say_facts(facts: Iterable[tuple[str, str]]) -> None:
         say(f"  {name:<14} {value}")
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def say_table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], *, prose_last: bool = False
+) -> None:
     """Names in the first column, and figures aligned right in the others."""
     from rich import box
     from rich.table import Table
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for index, name in enumerate(header):
-        table.add_column(name, justify="right" if index else "left", overflow="fold")
+        prose = prose_last and index == len(header) - 1
+        table.add_column(
+            name,
+            justify="left" if prose or not index else "right",
+            overflow="fold",
+            no_wrap=prose_last and not prose,
+        )
     for row in rows:
         table.add_row(*row)
     _console().print(table)

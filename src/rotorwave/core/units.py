@@ -44,6 +44,19 @@ def format_hz(hertz: float, unit: str = "Hz") -> str:
     return f"{hertz:.7g} {unit}"
 
 
+def format_rounded(value: float, unit: str = "Hz", digits: int = 3) -> str:
+    """A measurement, which deserves fewer digits than a setting: ``1.1 MHz``, ``70 kBd``."""
+    return format_hz(float(f"{value:.{digits}g}"), unit)
+
+
+def format_band(low_hz: float, high_hz: float) -> str:
+    """Both edges in one unit, with the digits that tell them apart: ``2455.0–2464.0 MHz``."""
+    unit, factor = ("MHz", 1e6) if max(abs(low_hz), abs(high_hz)) >= 1e6 else ("kHz", 1e3)
+    digits = 1 if high_hz - low_hz >= factor else 3
+    joint = " to " if low_hz < 0 else "–"
+    return f"{low_hz / factor:.{digits}f}{joint}{high_hz / factor:.{digits}f} {unit}"
+
+
 def format_rate(sample_rate_hz: float) -> str:
     return format_hz(sample_rate_hz, "S/s")
 

@@ -7,6 +7,7 @@ from types import NoneType
 from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from rotorwave.core.errors import InputError
+from rotorwave.links.checking import check_link
 from rotorwave.links.schema import Link
 
 _field_types = cache(get_type_hints)
@@ -16,12 +17,15 @@ def parse_links(text: str) -> dict[str, Link]:
     """Read links from TOML, in which each mode lists only how it differs from the link's first."""
     links = {}
     for name, entry in tomllib.loads(text).items():
-        tables = entry.get("modes", {})
+        tables = entry.get("modes", {}) if isinstance(entry, dict) else None
+        if not (isinstance(tables, dict) and all(isinstance(t, dict) for t in tables.values())):
+            raise InputError(f"{name} is not a link; write [{name}], then [{name}.modes.NAME].")
         first: dict[str, Any] = next(iter(tables.values()), {})
         modes = [
             {**_overlay(first, table), "link": name, "name": mode} for mode, table in tables.items()
         ]
         links[name] = _convert({**entry, "name": name, "modes": modes}, Link, where=name)
+        check_link(links[name])
     return links
 
 
@@ -30,6 +34,7 @@ def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     merged = dict(base)
     for key, value in changes.items():
         inherits = isinstance(value, dict) and not {"kind", "rule"} & value.keys()
+        inherits = inherits and isinstance(base.get(key, {}), dict)
         merged[key] = {**base.get(key, {}), **value} if inherits else value
     return merged
 

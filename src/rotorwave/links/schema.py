@@ -189,7 +189,11 @@ class Hopping:
 
 @dataclass(frozen=True, kw_only=True)
 class Mode:
-    """One variant of a link. ``bandwidth_hz`` is a burst's width, in which its SNR is defined."""
+    """One variant of a link. ``bandwidth_hz`` is a burst's width, in which its SNR is defined.
+
+    The detector accepts bursts that are longer or shorter by the share ``length_tolerance``.
+    Without ``waveform_known`` the waveform is a guess, which the detector never holds against it.
+    """
 
     link: str
     name: str
@@ -198,6 +202,8 @@ class Mode:
     timing: Timing
     bands: tuple[Band, ...]
     hopping: Hopping = Hopping()
+    length_tolerance: float = 0.15
+    waveform_known: bool = True
 
     @property
     def full_name(self) -> str:
@@ -212,12 +218,16 @@ class Mode:
 
 @dataclass(frozen=True, kw_only=True)
 class Link:
-    """A family of signals with one name. Its first mode is the usual one."""
+    """A family of signals with one name. Its first mode is the usual one.
+
+    A link that ``looks_like`` another has that one's waveform, and is detected under its name.
+    """
 
     name: str
     description: str
     drone: bool
     modes: tuple[Mode, ...]
+    looks_like: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

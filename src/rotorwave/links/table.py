@@ -4,9 +4,11 @@ import tomllib
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
+from pathlib import Path
 from types import MappingProxyType
 
 from rotorwave.core.errors import InputError
+from rotorwave.core.files import PathLike
 from rotorwave.links.parsing import parse_links
 from rotorwave.links.schema import Aircraft, Link, Mode
 
@@ -21,6 +23,32 @@ def _read(name: str) -> str:
 def link_table() -> Mapping[str, Link]:
     """Every link, by name."""
     return MappingProxyType(parse_links("\n".join(map(_read, _LINK_FILES))))
+
+
+def load_links(path: PathLike) -> Mapping[str, Link]:
+    """The built-in links and those of a TOML file, which replace any of the same name."""
+    try:
+        own = parse_links(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path}: is not UTF-8 text. Save it as UTF-8, as TOML must be."
+        ) from error
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: is not TOML. {error}. Correct that line.") from error
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+    if not own:
+        raise InputError(f"{path}: holds no link. Add one, as docs/links.md shows.")
+    links = {**link_table(), **own}
+    for link in own.values():
+        if link.looks_like is not None and link.looks_like not in links:
+            raise InputError(
+                f"{path}: {link.name}.looks_like is {link.looks_like!r}; "
+                f"use one of {', '.join(links)}."
+            )
+    return MappingProxyType(links)
 
 
 @cache

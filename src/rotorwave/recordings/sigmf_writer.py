@@ -57,7 +57,8 @@ def write_sigmf(
                 for index, span in enumerate(spans or [Span(0, 0, center_frequency_hz)])
             ],
             "annotations": [
-                _annotation(box) for box in sorted(annotations, key=lambda box: box.start_sample)
+                annotation_fields(box)
+                for box in sorted(annotations, key=lambda box: box.start_sample)
             ],
         }
         meta_file.write_text(sigmf.SigMFFile(metadata).dumps() + "\n", encoding="utf-8")
@@ -93,7 +94,7 @@ def _capture(span: Span, *, first: bool) -> dict[str, Any]:
     return capture
 
 
-def _annotation(box: Annotation) -> dict[str, Any]:
+def annotation_fields(box: Annotation) -> dict[str, Any]:
     fields = {
         "core:sample_start": int(box.start_sample),
         "core:sample_count": int(box.sample_count),

@@ -52,6 +52,7 @@ def write_page(path: Path, template: str, **context: Any) -> None:
     )
     environment.filters.update(
         hz=units.format_hz,
+        band=units.format_band,
         rate=units.format_rate,
         duration=units.format_duration,
         count_of=units.format_count,

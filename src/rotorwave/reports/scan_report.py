@@ -1,4 +1,4 @@
-"""The page that `scan --report` writes: each recording's spectrogram and verdict over time."""
+"""The page that `scan --report` writes: each recording's spectrogram, emitters and verdict."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,6 +9,7 @@ from matplotlib.collections import QuadMesh
 
 from rotorwave.models.model import Classification, Model
 from rotorwave.monitoring.scanning import ScanResult
+from rotorwave.reports.boxes import draw_boxes, link_colors
 from rotorwave.reports.page import as_image, new_figure, write_page
 from rotorwave.reports.waterfall import draw_waterfall
 
@@ -18,11 +19,16 @@ _MAX_LABEL_CHARACTERS = 28
 
 
 def write_scan_report(
-    path: Path, results: Sequence[ScanResult], model: Model, *, failures: Sequence[str] = ()
+    path: Path, results: Sequence[ScanResult], model: Model | None, *, failures: Sequence[str] = ()
 ) -> None:
     # Drawn as the page is written, so that only one picture is in memory.
     sections = (
-        {"result": result, "ranking": _ranking(result.classification), "image": _picture(result)}
+        {
+            "result": result,
+            "ranking": _ranking(result.classification) if result.classification else [],
+            "colors": link_colors(result),
+            "image": _picture(result),
+        }
         for result in results
     )
     write_page(
@@ -36,13 +42,18 @@ def _ranking(classification: Classification) -> list[tuple[str, float]]:
 
 
 def _picture(result: ScanResult) -> str:
-    strip_height_in = 0.3 + 0.2 * len(_ranking(result.classification))
-    with new_figure(4.2 + strip_height_in) as figure:
-        top, bottom = figure.subplots(2, sharex=True, height_ratios=[3.7, strip_height_in])
-        image = draw_waterfall(top, result.recording)
-        figure.colorbar(image, label="Level per bin, dBFS", pad=0.01, aspect=30)
-        strip = _draw_verdicts(bottom, result.classification, result.recording.duration_s)
-        figure.colorbar(strip, label="Probability", pad=0.01, aspect=8 * strip_height_in)
+    named = result.classification
+    strip_height_in = 0.3 + 0.2 * len(_ranking(named)) if named else 0
+    with new_figure(4.8 + strip_height_in) as figure:
+        if named:
+            top, bottom = figure.subplots(2, sharex=True, height_ratios=[4.1, strip_height_in])
+            strip = _draw_verdicts(bottom, named, result.recording.duration_s)
+            figure.colorbar(strip, label="Probability", pad=0.01, aspect=8 * strip_height_in)
+        else:
+            top = figure.add_subplot(xlabel="Time, s")
+        image = draw_waterfall(top, result.recording, colors="gray")
+        figure.colorbar(image, ax=top, label="Level per bin, dBFS", pad=0.01, aspect=30)
+        draw_boxes(top, result)
         return as_image(figure)
 
 

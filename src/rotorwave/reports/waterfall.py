@@ -17,17 +17,24 @@ _MAX_COLUMNS = 1000
 _MAX_RANGE_DB = 70
 
 
-def draw_waterfall(axes: Axes, recording: Recording, *, max_samples: int | None = None) -> Any:
+def frequency_axis(recording: Recording) -> tuple[float | None, str, float]:
+    """The centre, or None where the axis shows offsets; then its unit, by name and in hertz."""
+    centers_hz = {center_hz for _, center_hz in recording.captures}
+    center_hz = recording.center_frequency_hz if len(centers_hz) == 1 else None
+    if max(center_hz or 0, recording.sample_rate_hz) >= 1e6:
+        return center_hz, "MHz", 1e6
+    return center_hz, "kHz", 1e3
+
+
+def draw_waterfall(
+    axes: Axes, recording: Recording, *, max_samples: int | None = None, colors: str = "magma"
+) -> Any:
     """Draw level against time and frequency, and return the image for a colour bar."""
     length = min(len(recording), max_samples or len(recording))
     level_db = _pooled_level_db(recording, length)
     visible = level_db[np.isfinite(level_db)]
     low_db, high_db = np.percentile(visible, [10, 99.95]) if len(visible) else (-1, 0)
-    centers_hz = {center_hz for _, center_hz in recording.captures}
-    center_hz = recording.center_frequency_hz if len(centers_hz) == 1 else None
-    unit, unit_hz = (
-        ("MHz", 1e6) if max(center_hz or 0, recording.sample_rate_hz) >= 1e6 else ("kHz", 1e3)
-    )
+    center_hz, unit, unit_hz = frequency_axis(recording)
     middle, half_band = (center_hz or 0) / unit_hz, recording.sample_rate_hz / 2 / unit_hz
     axes.set(facecolor="black", ylabel=f"Frequency, {unit}" if center_hz else f"Offset, {unit}")
     return axes.imshow(
@@ -35,7 +42,7 @@ def draw_waterfall(axes: Axes, recording: Recording, *, max_samples: int | None 
         extent=(0, length / recording.sample_rate_hz, middle - half_band, middle + half_band),
         origin="lower",
         aspect="auto",
-        cmap="magma",
+        cmap=colors,
         vmin=max(low_db, high_db - _MAX_RANGE_DB),
         # Noise alone must look flat, not be stretched over every colour.
         vmax=max(high_db, low_db + 15),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rotorwave.dsp.types import Floats, Samples
+from rotorwave.links.codes import BARKER, msk_tones, zigbee_codes
 from rotorwave.links.schema import Fsk, WifiDsss
 from rotorwave.simulation.waveforms.sampling import (
     Grid,
@@ -19,9 +20,6 @@ from rotorwave.simulation.waveforms.sampling import (
 _STEPS_PER_SYMBOL = 8
 _STEPS_PER_CHIP = 4
 _CHIP_REACH = 2
-_BARKER = np.array([1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1], np.float32)
-# IEEE 802.15.4's chips for the nibble 0, from which the other fifteen follow.
-_ZIGBEE_CHIPS = "11011001110000110101001000101110"
 
 
 def modulate_fsk(waveform: Fsk, grid: Grid, message: Message) -> Samples:
@@ -36,7 +34,7 @@ def modulate_fsk(waveform: Fsk, grid: Grid, message: Message) -> Samples:
 
 def modulate_wifi_dsss(waveform: WifiDsss, grid: Grid, message: Message) -> Samples:
     count = math.ceil(message.duration_s * waveform.chip_rate_hz) + 1
-    chips = _spread(_BARKER, count, message.payload_rng)
+    chips = _spread(BARKER, count, message.payload_rng)
     neighbours = sliding_window_view(np.pad(chips, _CHIP_REACH), 2 * _CHIP_REACH + 1)
     levels = (neighbours.copy() @ _chip_pulse()).ravel()
     samples = interpolate(levels, grid, rate_hz=_STEPS_PER_CHIP * waveform.chip_rate_hz)
@@ -48,7 +46,7 @@ def _tones(waveform: Fsk, count: int, message: Message) -> Floats:
     rng = message.payload_rng
     match waveform.spreading:
         case "barker-11":
-            return _spread(_BARKER, count, rng)
+            return _spread(BARKER, count, rng)
         case "pn-64":
             return _spread(random_signs(64, np.random.default_rng(message.device_seed)), count, rng)
         case "802.15.4":
@@ -68,17 +66,7 @@ def _zigbee_tones(count: int, preamble_chips: int, rng: np.random.Generator) -> 
     """The MSK tones that equal half-sine O-QPSK of the standard's chip sequences."""
     nibbles = rng.integers(16, size=count // 32 + 1)
     nibbles[: preamble_chips // 32] = 0
-    chips = _zigbee_codes()[nibbles].ravel()
-    tones = chips[:count] * chips[1 : count + 1]
-    tones[1::2] *= -1
-    return tones
-
-
-@cache
-def _zigbee_codes() -> Floats:
-    first = np.array([2 * int(chip) - 1 for chip in _ZIGBEE_CHIPS], np.float32)
-    rotations = np.array([np.roll(first, 4 * nibble) for nibble in range(8)])
-    return np.vstack([rotations, rotations * np.tile(np.array([1, -1], np.float32), 16)])
+    return msk_tones(zigbee_codes()[nibbles].ravel()[: count + 1])
 
 
 @cache

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import fft
 
 from rotorwave.dsp.types import Doubles, Samples
+from rotorwave.links.codes import zadoff_chu
 from rotorwave.links.schema import Ofdm, WifiOfdm
 from rotorwave.simulation.waveforms.sampling import Grid, Message, phasor, random_signs
 
@@ -16,12 +17,6 @@ _LONG_TRAINING = "++--++-+-++++++--++-+-++++0+--++-+-+-----++--+-+-++++"
 _PILOT_SUBCARRIERS = np.array([-21, -7, 7, 21])
 _PILOT_SIGNS = np.array([1, 1, 1, -1])
 _WIFI_HEADER_SYMBOLS = 5
-
-
-def zadoff_chu(root: int, *, length: int) -> Samples:
-    """The Zadoff-Chu sequence of odd ``length``."""
-    n = np.arange(length)
-    return phasor(-root * n * (n + 1) / (2 * length))
 
 
 def modulate_ofdm(waveform: Ofdm, grid: Grid, message: Message) -> Samples:

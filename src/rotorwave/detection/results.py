@@ -1,0 +1,134 @@
+"""What the detector reports, burst by burst and grouped by emitter."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+UNKNOWN = "unknown"
+# Kept for each link. The rest are only counted, so that memory does not grow with a recording.
+MAX_DETECTIONS = 20_000
+_MAX_CHANNELS = 24
+_JSON_KEYS = (
+    *("link", "drone", "confidence", "start_s", "stop_s"),
+    *("low_hz", "high_hz", "snr_db", "evidence"),
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Detection:
+    """One burst, or a stretch of a ``continuous`` signal.
+
+    Frequencies are absolute where the centre is known, otherwise offsets from it. ``confidence``
+    grows with the evidence from 0 to 1, but is no probability.
+    """
+
+    link: str
+    drone: bool
+    confidence: float
+    start_s: float
+    stop_s: float
+    low_hz: float
+    high_hz: float
+    snr_db: float
+    evidence: str
+    hops: bool = False
+    continuous: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in _JSON_KEYS}
+
+
+@dataclass
+class Emitter:
+    """A hopping link, or a link on one channel. Two handsets of one make count as one."""
+
+    best: Detection
+    start_s: float
+    stop_s: float
+    low_hz: float
+    high_hz: float
+    count: int = 0
+    _snr_sum_db: float = field(default=0.0, repr=False)
+
+    @property
+    def link(self) -> str:
+        return self.best.link
+
+    @property
+    def drone(self) -> bool:
+        return self.best.drone
+
+    @property
+    def snr_db(self) -> float:
+        """The mean over its detections."""
+        return round(self._snr_sum_db / self.count, 1)
+
+    def to_json(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in _JSON_KEYS if hasattr(self, key)}
+        return self.best.to_json() | own | {"detections": self.count}
+
+    def distance(self, detection: Detection) -> float:
+        """Under 0.5 if the detection is this emitter's: the share of its band that lies outside."""
+        if detection.hops or self.best.hops:
+            return 0.0 if detection.hops == self.best.hops else 2.0
+        low_hz, high_hz = self.best.low_hz, self.best.high_hz
+        shared_hz = min(high_hz, detection.high_hz) - max(low_hz, detection.low_hz)
+        return 1 - max(shared_hz, 0) / min(high_hz - low_hz, detection.high_hz - detection.low_hz)
+
+    def add(self, detection: Detection) -> None:
+        self.best = max(self.best, detection, key=lambda d: (d.confidence, d.stop_s - d.start_s))
+        self.start_s = min(self.start_s, detection.start_s)
+        self.stop_s = max(self.stop_s, detection.stop_s)
+        self.low_hz = min(self.low_hz, detection.low_hz)
+        self.high_hz = max(self.high_hz, detection.high_hz)
+        self.count += 1
+        self._snr_sum_db += detection.snr_db
+
+
+class Sightings:
+    """Collects detections in bounded memory, joining the stretches of continuous signals."""
+
+    def __init__(self) -> None:
+        self._emitters: dict[str, list[Emitter]] = {}
+        self._kept: dict[str, list[Detection]] = {}
+        self._stretches: dict[int, int] = {}
+        self.omitted = 0
+
+    @property
+    def detections(self) -> list[Detection]:
+        """In order of time."""
+        return sorted(
+            (detection for kept in self._kept.values() for detection in kept),
+            key=lambda detection: (detection.start_s, detection.low_hz),
+        )
+
+    @property
+    def emitters(self) -> list[Emitter]:
+        """Drones first and unknowns last, the busiest first."""
+        return sorted(
+            (emitter for emitters in self._emitters.values() for emitter in emitters),
+            key=lambda emitter: (not emitter.drone, emitter.link == UNKNOWN, -emitter.count),
+        )
+
+    def add(self, detections: Iterable[Detection]) -> None:
+        for detection in detections:
+            emitter, kept = self._emitter_of(detection), self._kept.setdefault(detection.link, [])
+            last = self._stretches.get(id(emitter)) if detection.continuous else None
+            if last is not None and abs(kept[last].stop_s - detection.start_s) < 1e-9:
+                kept[last] = replace(kept[last], stop_s=detection.stop_s)
+                emitter.stop_s = max(emitter.stop_s, detection.stop_s)
+                continue
+            emitter.add(detection)
+            if len(kept) >= MAX_DETECTIONS:
+                self.omitted += 1
+                continue
+            if detection.continuous:
+                self._stretches[id(emitter)] = len(kept)
+            kept.append(detection)
+
+    def _emitter_of(self, d: Detection) -> Emitter:
+        emitters = self._emitters.setdefault(d.link, [])
+        nearest = min(emitters, key=lambda emitter: emitter.distance(d), default=None)
+        if not nearest or (nearest.distance(d) >= 0.5 and len(emitters) < _MAX_CHANNELS):
+            emitters.append(nearest := Emitter(d, d.start_s, d.stop_s, d.low_hz, d.high_hz))
+        return nearest

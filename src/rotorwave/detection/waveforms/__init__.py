@@ -1,0 +1,1 @@
+"""Tests that look for one kind of waveform in a burst's samples."""
