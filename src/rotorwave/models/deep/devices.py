@@ -1,10 +1,18 @@
-"""Choosing where a network trains."""
+"""Choosing where a network trains, and how it uses the memory there."""
 
+import ctypes
+import platform
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 
 from rotorwave.core.errors import InputError
+
+# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_MMAP_MAX, with where its own tuning ends up.
+_USUAL_MALLOC = {-1: 64 << 20, -3: 32 << 20, -4: 65_536}
+_REUSING_MALLOC = {-1: 2**31 - 1, -4: 0}
 
 
 def choose_device(name: str) -> torch.device:
@@ -26,3 +34,24 @@ def choose_device(name: str) -> torch.device:
 def memory_budget_bytes(device: torch.device) -> int:
     """How much training data may stay on the device. More is read from disk batch by batch."""
     return torch.cuda.mem_get_info(device)[0] // 2 if device.type == "cuda" else 1 << 30
+
+
+@contextmanager
+def reusing_memory(device: torch.device) -> Iterator[None]:
+    """Keep freed memory for the next step, as torch's allocator does on a GPU.
+
+    glibc returns each large tensor to the kernel, and faulting the pages in again can take a
+    third of a convolutional network's time.
+    """
+    if device.type != "cpu" or platform.libc_ver()[0] != "glibc":
+        yield
+        return
+    libc = ctypes.CDLL(None)
+    for option in _REUSING_MALLOC.items():
+        libc.mallopt(*option)
+    try:
+        yield
+    finally:
+        for option in _USUAL_MALLOC.items():
+            libc.mallopt(*option)
+        libc.malloc_trim(0)

@@ -60,7 +60,7 @@ class IqBranch(Encoder):
             )
             for _ in range(3)
         )
-        super().__init__(stem, *blocks, GlobalMean(), width=EMBEDDING)
+        super().__init__(nn.Unflatten(1, (2, 1)), stem, *blocks, GlobalMean(), width=EMBEDDING)
 
 
 class SpectrogramBranch(Encoder):
@@ -126,7 +126,8 @@ class _Residual(nn.Sequential):
 
 
 def _conv_norm_1d(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:
+    """On a picture one row high, since only 2-D layers run with their channels last."""
     return nn.Sequential(
-        nn.Conv1d(inputs, outputs, size, stride, (size - 1) // 2, bias=False),
-        nn.BatchNorm1d(outputs),
+        nn.Conv2d(inputs, outputs, (1, size), (1, stride), (0, (size - 1) // 2), bias=False),
+        nn.BatchNorm2d(outputs),
     )

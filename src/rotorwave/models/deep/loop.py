@@ -15,7 +15,7 @@ from rotorwave.models.deep import schedule
 from rotorwave.models.deep.batches import Batches
 from rotorwave.models.deep.checkpoints import FitState
 from rotorwave.models.deep.classifier import Classifier
-from rotorwave.models.deep.devices import choose_device, memory_budget_bytes
+from rotorwave.models.deep.devices import choose_device, memory_budget_bytes, reusing_memory
 from rotorwave.models.deep.torch_network import TorchNetwork
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Run
@@ -43,6 +43,7 @@ def train_network(method: NetworkMethod, examples: Examples, run: Run) -> TorchN
         torch.random.fork_rng([device] if device.type == "cuda" else []),
         torch.backends.cudnn.flags(enabled=True, deterministic=True),
         torch.enable_grad(),
+        reusing_memory(device),
     ):
         torch.manual_seed(run.seed)
         network = _starting_network(method, training, shape, run)
