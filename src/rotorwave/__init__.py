@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from rotorwave.api.learning import evaluate, train
     from rotorwave.api.opening import info, open, open_dataset
     from rotorwave.api.scanning import scan, scan_files
+    from rotorwave.api.segment_dataset import SegmentDataset
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
@@ -36,6 +37,7 @@ _MODULE_OF = {
     "Model": "models.model",
     "Recording": "recordings.recording",
     "ScanResult": "monitoring.scanning",
+    "SegmentDataset": "api.segment_dataset",
     "Summary": "datasets.summary",
     "convert": "api.exploring",
     "summarize": "api.exploring",
@@ -64,6 +66,7 @@ __all__ = [
     "RotorwaveError",
     "RotorwaveWarning",
     "ScanResult",
+    "SegmentDataset",
     "Summary",
     "__version__",
     "convert",

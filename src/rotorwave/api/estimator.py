@@ -30,12 +30,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         segment_ms: float | None = None,
         settings: Settings | None = None,
         seed: int = 0,
+        device: str = "auto",
     ) -> None:
         self.model = model
         self.sample_rate_hz = sample_rate_hz
         self.segment_ms = segment_ms
         self.settings = settings
         self.seed = seed
+        self.device = device
 
     def fit(self, X: Sequence[Source], y: ArrayLike) -> Self:
         check_consistent_length(X, y)
@@ -44,7 +46,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         for recording, target in zip(self._open(X), targets, strict=True):
             by_class[str(self.classes_[target])].append(recording)
         self.model_ = train(
-            by_class, self.model, segment_ms=self.segment_ms, settings=self.settings, seed=self.seed
+            by_class,
+            self.model,
+            segment_ms=self.segment_ms,
+            settings=self.settings,
+            seed=self.seed,
+            device=self.device,
         )
         if lost := set(by_class) - set(self.model_.classes):
             raise InputError(f"No recording of {', '.join(lost)} can be used; see the warnings.")

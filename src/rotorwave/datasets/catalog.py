@@ -3,9 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
 
 from rotorwave.core.errors import InputError, warn
 from rotorwave.datasets.filters import find_column, parse_filter
+from rotorwave.dsp.types import Samples
 from rotorwave.recordings.metadata import Tag, Tags
 from rotorwave.recordings.recording import Recording
 
@@ -60,6 +64,16 @@ class Catalog:
 
     def __iter__(self) -> Iterator[Entry]:
         return iter(self.entries)
+
+    def __getitem__(self, index: int) -> tuple[Samples, int]:
+        """A whole recording's samples and its target, which makes this a torch ``Dataset``."""
+        return np.array(self.entries[index].recording[:]), self.targets[index]
+
+    @cached_property
+    def targets(self) -> list[int]:
+        """Each recording's class, as a position in `classes`."""
+        positions = {name: position for position, name in enumerate(self.classes)}
+        return [positions[entry.label] for entry in self]
 
     @property
     def classes(self) -> dict[str, int]:

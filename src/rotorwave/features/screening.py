@@ -3,11 +3,9 @@
 from dataclasses import dataclass
 
 from rotorwave.core.errors import InputError, warn
+from rotorwave.dsp.statistics import SATURATED_CLIP_RATIO
 from rotorwave.dsp.types import Doubles, Mask
 from rotorwave.features.segments import Segments
-
-# The paper's mark of a saturated segment: more than this share of its samples is clipped.
-SATURATED_CLIP_RATIO = 0.05
 
 
 @dataclass

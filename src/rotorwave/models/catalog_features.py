@@ -7,7 +7,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from rotorwave.core.errors import InputError
-from rotorwave.datasets.catalog import Catalog, Entry
+from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
 from rotorwave.datasets.mapping import map_catalog
 from rotorwave.datasets.splits import join_groups
 from rotorwave.dsp.types import Doubles, Indices, Mask
@@ -21,7 +21,6 @@ from rotorwave.models.examples import Examples
 from rotorwave.models.method import Method, Run
 from rotorwave.models.predictors import Predictor
 
-NOT_DRONE_NAMES = ("background", "noise")
 # Multiples of the mask's frames and bins that `mask_search` tries.
 _MASK_SCALES = (0.5, 1, 2, 4)
 
@@ -64,7 +63,7 @@ class CatalogFeatures:
     @cached_property
     def targets(self) -> Indices:
         """Each recording's class, as a position in `classes`."""
-        return np.array([self.classes.index(entry.label) for entry in self.catalog])
+        return np.array(self.catalog.targets)
 
     @cached_property
     def groups(self) -> Indices:

@@ -7,10 +7,14 @@ from rotorwave.dsp.types import Floats, Indices
 from rotorwave.features.rows import Rows
 from rotorwave.models.fusion_cnn import FusionCnn, IqNetwork
 from rotorwave.models.method import Method
+from rotorwave.models.model import Classification, Model
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.network_predictor import Network
 from rotorwave.models.predictors import Predictor
 from rotorwave.models.spectrogram_cnn import SpectrogramCnn
+from rotorwave.recordings.opening import open_array
+from rotorwave.recordings.recording import Recording
+from rotorwave.recordings.settings import ReadSettings
 
 
 def has_grad_cam(method: Method) -> bool:
@@ -49,3 +53,19 @@ def grad_cam(
         pictures += [np.hstack(list(windows)) for windows in np.split(maps, len(batch))]
     stacked = np.stack(pictures)
     return stacked / np.maximum(stacked.max(axis=(1, 2), keepdims=True), np.float32(1e-30))
+
+
+def surest_segment(
+    model: Model, recording: Recording, classification: Classification, target: int
+) -> tuple[float, Floats]:
+    """The start and the features, (1, ...), of the voting segment that was surest of a class."""
+    row = (classification.segment_probabilities[:, target] + classification.segment_votes).argmax()
+    start_s, stop_s = classification.segment_start_s[row], classification.segment_stop_s[row]
+    start, stop = (round(time_s * recording.sample_rate_hz) for time_s in (start_s, stop_s))
+    (span,) = (span for span in recording.spans if span.start <= start < span.stop)
+    settings = ReadSettings(
+        sample_rate_hz=recording.sample_rate_hz, center_frequency_hz=span.center_frequency_hz
+    )
+    # One more sample, since the segment's edges were rounded to the recording's rate.
+    piece = open_array(recording[start : min(stop + 1, span.stop)], settings, name=recording.name)
+    return float(start_s), model.inputs(*next(model.segmenter.stream(piece)))[:1]

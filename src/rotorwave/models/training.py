@@ -8,9 +8,8 @@ import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.version import __version__
-from rotorwave.datasets.catalog import Catalog
+from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog
 from rotorwave.features.band_filling import BandFiller
-from rotorwave.models.catalog_features import NOT_DRONE_NAMES
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model, Provenance
