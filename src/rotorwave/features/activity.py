@@ -49,7 +49,9 @@ def burst_strength(extremes: Floats) -> Floats:
 def transmitting(extremes: Floats) -> Mask:
     """Which pieces of one recording hold a burst, or a steady signal above the other bands."""
     floors = extremes[:, 0]
-    steady = floors.max(axis=1) > _STANDS_OUT * np.quantile(floors, 0.25, axis=1)
+    high = floors > _STANDS_OUT * np.quantile(floors, 0.25, axis=1, keepdims=True)
+    # In a short piece, some band stands out by chance; it does not do so in most pieces.
+    steady = (high & (high.mean(axis=0) >= 0.5)).any(axis=1)
     return steady | (burst_strength(extremes) > 1)
 
 
