@@ -13,15 +13,16 @@ if TYPE_CHECKING:
     from rotorwave import dsp, simulation
     from rotorwave.api.deployment import export
     from rotorwave.api.estimator import Classifier
+    from rotorwave.api.evaluating import compare, evaluate
     from rotorwave.api.exploring import convert, summarize
-    from rotorwave.api.learning import evaluate, train
+    from rotorwave.api.learning import train
     from rotorwave.api.opening import info, open, open_dataset
     from rotorwave.api.scanning import scan, scan_files
     from rotorwave.api.segment_dataset import SegmentDataset
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
-    from rotorwave.evaluation.cross_validation import Evaluation
+    from rotorwave.evaluation.results import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
     from rotorwave.monitoring.scanning import ScanResult
@@ -33,7 +34,7 @@ _MODULE_OF = {
     "Classifier": "api.estimator",
     "Detection": "detection",
     "Detector": "detection",
-    "Evaluation": "evaluation.cross_validation",
+    "Evaluation": "evaluation.results",
     "Model": "models.model",
     "Recording": "recordings.recording",
     "ScanResult": "monitoring.scanning",
@@ -41,7 +42,8 @@ _MODULE_OF = {
     "Summary": "datasets.summary",
     "convert": "api.exploring",
     "summarize": "api.exploring",
-    "evaluate": "api.learning",
+    "evaluate": "api.evaluating",
+    "compare": "api.evaluating",
     "export": "api.deployment",
     "info": "api.opening",
     "load_model": "models.model_file",
@@ -69,6 +71,7 @@ __all__ = [
     "SegmentDataset",
     "Summary",
     "__version__",
+    "compare",
     "convert",
     "dsp",
     "evaluate",

@@ -1,4 +1,4 @@
-"""train and evaluate."""
+"""train, and turning names and settings into models."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Unpack
@@ -6,7 +6,6 @@ from typing import Any, Unpack
 from rotorwave.api.opening import Data, DataOptions, open_dataset
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.files import PathLike, check_output
-from rotorwave.evaluation.cross_validation import Evaluation, cross_validate
 from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model
 from rotorwave.models.model_file import MODEL_SUFFIX, as_model
@@ -58,25 +57,6 @@ def train(
 
         write_training_report(page, trained)
     return trained
-
-
-def evaluate(
-    data: Data,
-    model: str = DEFAULT_MODEL,
-    *,
-    segment_ms: float | None = None,
-    settings: Settings | None = None,
-    epochs: int | None = None,
-    folds: int = 5,
-    seed: int = 0,
-    device: str = "auto",
-    **options: Unpack[DataOptions],
-) -> Evaluation:
-    """Cross-validate a model, with each group of recordings held out whole."""
-    (method,) = configure([model], segment_ms, settings, epochs)
-    return cross_validate(
-        open_dataset(data, **options), method, folds=folds, seed=seed, device=device
-    )
 
 
 def configure(

@@ -6,7 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from rotorwave.cli import options
-from rotorwave.cli.learning import show_evaluation, show_model
+from rotorwave.cli.evaluating import show_evaluation
+from rotorwave.cli.learning import show_model
 from rotorwave.cli.output import say, say_json
 from rotorwave.cli.scanning import show_scan
 

@@ -1,4 +1,4 @@
-"""rotorwave train and rotorwave evaluate."""
+"""rotorwave train."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,22 +7,17 @@ from typer import Option
 
 import rotorwave
 from rotorwave.cli import options
-from rotorwave.cli.output import say, say_facts, say_json, say_table
+from rotorwave.cli.output import say, say_facts, say_json
 from rotorwave.core.units import format_count, format_hz, format_rate
 
 if TYPE_CHECKING:
-    from rotorwave import Evaluation, Model
-
-_MODEL_HELP = (
-    "psd-lda (the default), psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a baseline: "
-    "mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11."
-)
+    from rotorwave import Model
 
 
 def train(
     data: options.Data,
     out: Annotated[Path, Option(metavar="FILE.rwm", help="Where to save the model.")],
-    model: Annotated[str | None, Option(metavar="NAME", help=_MODEL_HELP)] = None,
+    model: Annotated[str | None, Option(metavar="NAME", help=options.MODEL_HELP)] = None,
     start_from: Annotated[
         Path | None, Option("--from", metavar="FILE.rwm", help="A saved network to fine-tune.")
     ] = None,
@@ -35,6 +30,7 @@ def train(
     settings: options.Set = None,
     label: options.Label = None,
     where: options.Where = None,
+    cluster: options.Cluster = None,
     rate: options.Rate = None,
     freq: options.Freq = None,
     sample_format: options.Format = None,
@@ -58,7 +54,7 @@ def train(
         settings=options.parse_settings(settings),
         not_drones=not_drone or (),
         seed=seed,
-        **options.data_options(reading, label, where),
+        **options.data_options(reading, label, where, cluster=cluster),
     )
     if json:
         say_json({"file": str(out), **trained.to_json()})
@@ -66,44 +62,6 @@ def train(
         show_model(trained, out)
         if report:
             say(f"Report: {report}")
-
-
-def evaluate(
-    data: options.Data,
-    model: Annotated[
-        list[str] | None, Option(metavar="NAME", help=f"{_MODEL_HELP} Repeatable.")
-    ] = None,
-    folds: Annotated[int, Option(metavar="K", help="Folds of the cross-validation.")] = 5,
-    group: options.Group = None,
-    segment_ms: options.SegmentMs = None,
-    epochs: options.Epochs = None,
-    settings: options.Set = None,
-    label: options.Label = None,
-    where: options.Where = None,
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
-    seed: options.Seed = 0,
-    device: options.Device = "auto",
-    json: options.Json = False,
-) -> None:
-    """Score models on recordings that they have not seen."""
-    from rotorwave.api.learning import configure
-    from rotorwave.evaluation.cross_validation import cross_validate
-    from rotorwave.models.registry import DEFAULT_MODEL
-
-    methods = configure(
-        model or [DEFAULT_MODEL], segment_ms, options.parse_settings(settings), epochs
-    )
-    reading = options.read_options(rate, freq, sample_format, channel)
-    catalog = rotorwave.open_dataset(data, **options.data_options(reading, label, where, group))
-    for method in methods:
-        evaluation = cross_validate(catalog, method, folds=folds, seed=seed, device=device)
-        if json:
-            say_json(evaluation.to_json())
-        else:
-            show_evaluation(evaluation)
 
 
 def show_model(model: "Model", path: Path) -> None:
@@ -141,29 +99,3 @@ def model_facts(model: "Model") -> list[tuple[str, str]]:
             ("Masks", f"{model.method.mask_frames} frames by {model.method.mask_bins} bins")
         )
     return [*facts, ("Parameters", f"{model.predictor.parameter_count:,}")]
-
-
-def show_evaluation(scores: "Evaluation") -> None:
-    say(f"{scores.model}: {scores.folds} folds, groups kept whole, {scores.origin} data", "bold")
-    segments = _segments(scores.segments, scores.clipped_segments)
-    say(f"  Segment accuracy    {scores.segment_accuracy:.3f}  over {segments}")
-    say(f"  Recording accuracy  {scores.recording_accuracy:.3f}  over {scores.recordings:,}")
-    say(f"  Balanced accuracy   {scores.balanced_accuracy:.3f}  mean over classes, by recording")
-    if scores.skipped:
-        say(f"  Skipped {format_count(len(scores.skipped), 'file')}; the warnings say why.")
-    for note in scores.notes:
-        say(f"  Note: {note}")
-    say()
-    numbers = [str(number) for number in range(1, len(scores.classes) + 1)]
-    say_table(
-        ["True class, named as", *numbers],
-        (
-            [f"{number:>2} {name}", *(str(count or ".") for count in row)]
-            for number, name, row in zip(numbers, scores.classes, scores.confusion, strict=True)
-        ),
-    )
-    say()
-
-
-def _segments(count: int, clipped: int) -> str:
-    return f"{count:,}" + (f" ({clipped:,} were over 5% clipped)" if clipped else "")

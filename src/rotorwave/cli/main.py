@@ -7,7 +7,16 @@ from typing import Annotated, Any
 
 import typer
 
-from rotorwave.cli import demo, deployment, exploring, info, learning, scanning, simulating
+from rotorwave.cli import (
+    demo,
+    deployment,
+    evaluating,
+    exploring,
+    info,
+    learning,
+    scanning,
+    simulating,
+)
 from rotorwave.cli.output import BAD_INPUT_STATUS, say_error, say_warning
 from rotorwave.core.errors import RotorwaveError, RotorwaveWarning
 from rotorwave.core.version import __version__
@@ -23,7 +32,7 @@ for command in (
     info.info,
     scanning.scan,
     learning.train,
-    learning.evaluate,
+    evaluating.evaluate,
     exploring.summarize,
     exploring.convert,
     deployment.export,

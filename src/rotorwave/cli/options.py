@@ -10,6 +10,11 @@ from rotorwave.core.errors import InputError
 if TYPE_CHECKING:
     from rotorwave.api.opening import DataOptions, ReadOptions
 
+MODEL_HELP = (
+    "psd-lda (the default), psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a baseline: "
+    "mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11."
+)
+
 Data = Annotated[
     Path,
     Argument(metavar="DATA", help="A folder per class, a CSV label table or a public dataset."),
@@ -31,6 +36,16 @@ Label = Annotated[str | None, Option(metavar="COLUMN", help="Take the classes fr
 Group = Annotated[
     str | None, Option(metavar="COLUMN", help="Keep rows that share this column in one fold.")
 ]
+Split = Annotated[
+    str | None,
+    Option(
+        "--split",
+        metavar="SPLIT",
+        help="grouped (the default), holdout (75/15/10), shuffled (which leaks), or a column "
+        "such as run or session, to leave each of its values out in turn.",
+    ),
+]
+Folds = Annotated[int, Option(metavar="K", help="Folds of a grouped or shuffled split.")]
 Where = Annotated[
     list[str] | None,
     Option(metavar="FILTER", help="Keep matching rows: 'snr_db>=0', 'mode=ON,HO'. Repeatable."),

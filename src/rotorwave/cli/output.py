@@ -10,6 +10,8 @@ from rotorwave.core.progress import stderr_console
 if TYPE_CHECKING:
     from rich.console import Console
 
+    from rotorwave.evaluation.grids import Grid
+
 BAD_INPUT_STATUS = 2
 # Tables that go to a file or pipe are not squeezed into a terminal's width.
 _UNLIMITED_WIDTH = 10_000
@@ -44,6 +46,12 @@ def say_warning(message: object) -> None:
 def say_facts(facts: Iterable[tuple[str, str]]) -> None:
     for name, value in facts:
         say(f"  {name:<14} {value}")
+
+
+def say_grid(grid: "Grid") -> None:
+    say(grid.title, "bold")
+    say_table(grid.header, grid.text_rows)
+    say()
 
 
 def say_table(

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -101,6 +102,9 @@ class Catalog:
         marks = {entry.recording.simulated for entry in self}
         return "mixed" if len(marks) > 1 else "simulated" if True in marks else "real"
 
+    def column(self, name: str) -> list[Tag | None]:
+        return [entry.conditions.get(name) for entry in self]
+
     def select(
         self, *, where: Iterable[str] = (), label: str | None = None, group: str | None = None
     ) -> "Catalog":
@@ -141,6 +145,11 @@ class Catalog:
         if len(known) < len(entries):
             warn(f"Leaving out {len(entries) - len(known)} recording(s) that have no {column}.")
         return known
+
+
+def in_order(values: Iterable[Any]) -> list[Any]:
+    """The distinct values of a column, numbers first."""
+    return sorted(set(values) - {None}, key=lambda value: (isinstance(value, str), value))
 
 
 def report_skipped(name: str, errors: Sequence[InputError], *, any_kept: bool) -> list[str]:

@@ -8,6 +8,8 @@ import numpy as np
 from rotorwave.core.errors import InputError, warn
 from rotorwave.dsp.types import Indices
 
+_HOLDOUT_SHARES = (0.75, 0.10, 0.15)
+
 
 def join_groups(groups: Sequence[Hashable], contents: Sequence[Hashable]) -> Indices:
     """Number the groups, as one wherever they share a recording's content: a copy is a leak."""
@@ -26,6 +28,11 @@ def join_groups(groups: Sequence[Hashable], contents: Sequence[Hashable]) -> Ind
     return np.array([numbers.setdefault(root(group), len(numbers)) for group in groups])
 
 
+def check_folds(folds: int) -> None:
+    if folds < 2:
+        raise InputError(f"--folds is {folds}. Cross-validation needs at least 2.")
+
+
 def grouped_folds(
     name: str, labels: Sequence[str], groups: Indices, *, folds: int, seed: int
 ) -> Indices:
@@ -33,11 +40,8 @@ def grouped_folds(
 
     Every class is in the training part of every fold; where that cannot be, this says why.
     """
-    if folds < 2:
-        raise InputError(f"--folds is {folds}. Cross-validation needs at least 2.")
-    classes, targets = np.unique(labels, return_inverse=True)
-    counts = np.zeros((groups.max() + 1, len(classes)))
-    np.add.at(counts, (groups, targets), 1)
+    check_folds(folds)
+    classes, counts = _class_counts(labels, groups)
     if (lone := np.count_nonzero(counts, axis=0) < 2).any():
         raise InputError(
             f"{name}: all recordings of {', '.join(classes[lone])} are in one group (or are copies "
@@ -48,7 +52,7 @@ def grouped_folds(
     if len(counts) < folds:
         warn(f"{name}: has only {len(counts)} groups, so it gets as many folds, not {folds}.")
         folds = len(counts)
-    fold_of_recording = _deal(counts, folds, np.random.default_rng(seed))[groups]
+    fold_of_recording = _deal(counts, np.ones(folds), seed)[groups]
     folds_of_class = defaultdict(set)
     for label, fold in zip(labels, fold_of_recording, strict=True):
         folds_of_class[label].add(fold)
@@ -60,19 +64,40 @@ def grouped_folds(
     return fold_of_recording
 
 
-def _deal(counts: np.ndarray, folds: int, rng: np.random.Generator) -> Indices:
-    """Give each group, largest first, to the fold that has least of its classes.
+def holdout_parts(name: str, labels: Sequence[str], groups: Indices, *, seed: int) -> Indices:
+    """Each recording's part: 0 to train on, 1 to test and 2 to validate, with groups whole."""
+    classes, counts = _class_counts(labels, groups)
+    part_of_group = _deal(counts, np.array(_HOLDOUT_SHARES), seed)
+    for part in range(len(_HOLDOUT_SHARES)):
+        if (absent := counts[part_of_group == part].sum(axis=0) == 0).any():
+            raise InputError(
+                f"{name}: has too few groups of {', '.join(classes[absent])} to put one each in "
+                "training, validation and test. Add recordings, or use the default --split."
+            )
+    return part_of_group[groups]
+
+
+def _class_counts(labels: Sequence[str], groups: Indices) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, and each group's recordings of each."""
+    classes, targets = np.unique(labels, return_inverse=True)
+    counts = np.zeros((groups.max() + 1, len(classes)))
+    np.add.at(counts, (groups, targets), 1)
+    return classes, counts
+
+
+def _deal(counts: np.ndarray, sizes: np.ndarray, seed: int) -> Indices:
+    """Give each group, largest first, to the fold that has least of its classes for its size.
 
     scikit-learn's StratifiedGroupKFold does the like, but refuses classes smaller than the
     number of folds and takes minutes over 100,000 groups.
     """
     shares = counts / counts.sum(axis=0)
-    order = rng.permutation(len(counts))
+    order = np.random.default_rng(seed).permutation(len(counts))
     order = order[np.argsort(-shares[order].max(axis=1), kind="stable")]
-    held = np.zeros((folds, counts.shape[1]))
+    held = np.zeros((len(sizes), counts.shape[1]))
     fold_of_group = np.empty(len(counts), np.intp)
     for group in order:
         crowding = np.round(held @ shares[group], 12)
         fold_of_group[group] = fold = np.lexsort((held.sum(axis=1), crowding))[0]
-        held[fold] += shares[group]
+        held[fold] += shares[group] / sizes[fold]
     return fold_of_group

@@ -1,121 +1,120 @@
-"""Grouped cross-validation: every recording is scored by a model that never saw its group."""
+"""Cross-validation: every segment is scored by the model of the fold that held it out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from rotorwave.core.errors import warn
 from rotorwave.core.progress import progress
 from rotorwave.datasets.catalog import Catalog
-from rotorwave.datasets.splits import grouped_folds
-from rotorwave.dsp.types import Indices
-from rotorwave.evaluation.metrics import accuracy, balanced_accuracy, confusion_matrix
+from rotorwave.dsp.types import Doubles, Indices
+from rotorwave.evaluation.fits import Fit
+from rotorwave.evaluation.metrics import NO_FOLD, Scores
+from rotorwave.evaluation.predictions import Predictions
+from rotorwave.evaluation.results import Evaluation
+from rotorwave.evaluation.splitting import Split, SplitPlan
+from rotorwave.features.rows import Rows
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Method, Run
 
 
-@dataclass(frozen=True)
-class Prediction:
-    """The soft vote on one recording, by the model of the fold that held it out."""
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One model on one split. Its fits are made once, whatever is asked of them."""
 
-    path: str
-    label: str
-    predicted: str
-    fold: int
+    data: CatalogFeatures
+    plan: SplitPlan
+    run: Run
+    remember: bool = False
 
+    @cached_property
+    def split(self) -> Split:
+        return self.plan.divide(self.data)
 
-@dataclass(frozen=True)
-class Evaluation:
-    """Scores pooled over the folds. ``origin`` is real, simulated or mixed.
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return [Fit(self.data, fold, self.run, self.remember) for fold in self.split.folds]
 
-    The confusion matrices have true classes as rows, in the order of ``classes``.
-    """
+    @cached_property
+    def predictions(self) -> Predictions:
+        return self.predict(self.data.features)
 
-    model: str
-    split: str
-    folds: int
-    origin: str
-    classes: tuple[str, ...]
-    clipped_segments: int
-    confusion: Indices = field(repr=False)
-    segment_confusion: Indices = field(repr=False)
-    predictions: Sequence[Prediction] = field(repr=False)
-    skipped: Sequence[str] = field(repr=False)
-    notes: Sequence[str] = field(repr=False)
+    def predict(self, features: Rows) -> Predictions:
+        """Test on these in place of the features that the fits have learned from."""
+        parts = []
+        with progress(f"Cross-validating {self.data.method.name}", len(self.fits)) as advance:
+            for fit in self.fits:
+                parts.append((fit.fold.test, fit.probabilities(features[fit.fold.test])))
+                advance(1)
+        return pool(self.data, parts)
 
-    @property
-    def segment_accuracy(self) -> float:
-        return accuracy(self.segment_confusion)
+    def refit(self, data: CatalogFeatures) -> "Trial":
+        """The same split of other features."""
+        return replace(self, data=data)
 
-    @property
-    def recording_accuracy(self) -> float:
-        return accuracy(self.confusion)
-
-    @property
-    def balanced_accuracy(self) -> float:
-        """The mean over classes of the share of their recordings that are named rightly."""
-        return balanced_accuracy(self.confusion)
-
-    @property
-    def recordings(self) -> int:
-        return int(self.confusion.sum())
-
-    @property
-    def segments(self) -> int:
-        return int(self.segment_confusion.sum())
-
-    def to_json(self) -> dict[str, Any]:
-        keys = (
-            *("model", "split", "segment_accuracy", "recording_accuracy", "balanced_accuracy"),
-            *("folds", "origin", "recordings", "segments", "clipped_segments", "classes"),
-            *("skipped", "notes"),
+    def evaluation(self) -> Evaluation:
+        return Evaluation(
+            self.data.method.name,
+            self.split,
+            self.predictions,
+            self.data.catalog.origin,
+            self.data.saturated_count,
+            [history for fit in self.fits if (history := fit.history())],
+            self.fits[0].cost,
+            self.data.segment_recordings,
         )
-        return {key: getattr(self, key) for key in keys} | {"confusion": self.confusion.tolist()}
+
+
+def pool(data: CatalogFeatures, parts: Sequence[tuple[Indices, Doubles]]) -> Predictions:
+    """Join each fold's segments and their probabilities, and take the recordings' votes."""
+    folds = np.repeat(np.arange(len(parts)), [len(segments) for segments, _ in parts])
+    segments, probabilities = (np.concatenate(column) for column in zip(*parts, strict=True))
+    order = segments.argsort()
+    segments, probabilities, folds = segments[order], probabilities[order], folds[order]
+    owners = data.segment_recordings[segments]
+    recordings, votes = data.vote(segments, probabilities)
+    firsts = owners.searchsorted(recordings)
+    low, high = np.minimum.reduceat(folds, firsts), np.maximum.reduceat(folds, firsts)
+    recording_folds = low if (low == high).all() else np.full(len(low), NO_FOLD)
+    return Predictions(
+        data.catalog,
+        data.classes,
+        Scores(data.targets[owners], probabilities, data.groups[owners], folds),
+        owners,
+        np.concatenate([recording.start_s for recording in data.recordings])[segments],
+        np.concatenate([recording.stop_s for recording in data.recordings])[segments],
+        Scores(data.targets[recordings], votes, data.groups[recordings], recording_folds),
+        recordings,
+    )
+
+
+def prepare_trials(
+    catalog: Catalog, methods: Sequence[Method], plan: SplitPlan, run: Run
+) -> list[Trial]:
+    """On the recordings that every model can use, so that all get the same folds."""
+    plan.check(catalog.condition_names)
+    for method in methods:
+        method.check(run)
+    tables = []
+    for method in methods:
+        tables.append(extract_features(catalog, method))
+        catalog = tables[-1].catalog
+    return [
+        Trial(
+            data if len(data.catalog) == len(catalog) else extract_features(catalog, data.method),
+            plan,
+            run,
+        )
+        for data in tables
+    ]
 
 
 def cross_validate(
     catalog: Catalog, method: Method, *, folds: int, seed: int, device: str = "auto"
 ) -> Evaluation:
-    method.check(run := Run(seed, device))
-    data = extract_features(catalog, method)
-    fold_of_recording = _assign_folds(data, folds, seed)
-    fold_of_segment = np.repeat(fold_of_recording, data.segment_counts)
-    probabilities = np.empty((len(fold_of_segment), len(data.classes)))
-    used_folds = np.unique(fold_of_recording)
-    with progress(f"Cross-validating {method.name}", len(used_folds)) as advance:
-        for fold in used_folds:
-            held_out = fold_of_recording == fold
-            predictor = data.fit(data.segments_of(~held_out), run)
-            test = data.segments_of(held_out)
-            probabilities[test] = predictor.probabilities(data.features[test])
-            advance(1)
-    votes = data.vote(np.arange(len(probabilities)), probabilities)[1].argmax(axis=1)
-    return Evaluation(
-        model=method.name,
-        split="grouped",
-        folds=len(used_folds),
-        origin=data.catalog.origin,
-        classes=data.classes,
-        clipped_segments=data.saturated_count,
-        confusion=confusion_matrix(data.targets, votes, len(data.classes)),
-        segment_confusion=confusion_matrix(
-            data.segment_targets, probabilities.argmax(axis=1), len(data.classes)
-        ),
-        predictions=[
-            Prediction(entry.path, entry.label, data.classes[vote], int(fold))
-            for entry, vote, fold in zip(data.catalog, votes, fold_of_recording, strict=True)
-        ],
-        skipped=data.catalog.skipped,
-        notes=data.catalog.notes,
+    (trial,) = prepare_trials(
+        catalog, [method], SplitPlan(folds=folds, seed=seed), Run(seed, device)
     )
-
-
-def _assign_folds(data: CatalogFeatures, folds: int, seed: int) -> Indices:
-    catalog, contents = data.catalog, [recording.content for recording in data.recordings]
-    if copies := len(contents) - len(set(contents)):
-        warn(f"{catalog.name}: {copies} recording(s) are copies of others, and share their folds.")
-    labels = [entry.label for entry in catalog]
-    return grouped_folds(catalog.name, labels, data.groups, folds=folds, seed=seed)
+    return trial.evaluation()

@@ -122,11 +122,19 @@ class CatalogFeatures:
         *,
         method: Method | None = None,
         not_drones: Collection[str] = NOT_DRONE_NAMES,
+        validation: Indices | None = None,
     ) -> Predictor:
-        """Train on these segments and no others. ``method`` may be any with the same features."""
+        """Train on these segments and no others. ``method`` may be any with the same features.
+
+        ``validation`` is those of them that a network validates on, in place of its own choice.
+        """
         run = run or Run()
         method = self.choose_masks(segments, run, method or self.method, not_drones)
-        return method.fit(self.examples(segments, run.seed, method, not_drones), run)
+        examples = self.examples(segments, run.seed, method, not_drones)
+        if validation is not None:
+            groups = self.groups[self.segment_recordings[validation]]
+            examples = replace(examples, validation_groups=groups)
+        return method.fit(examples, run)
 
     def vote(self, segments: Indices, probabilities: Doubles) -> tuple[Indices, Doubles]:
         """The recordings that these segments are from, and the soft vote that `scan` would take."""

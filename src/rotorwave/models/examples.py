@@ -21,6 +21,8 @@ class Examples:
     class_count: int
     groups: Indices
     augmented: Mask
+    # Where a split has set validation data aside, `split` does not choose its own.
+    validation_groups: Indices | None = None
 
     @classmethod
     def of(cls, features: Floats | Rows, targets: Indices) -> "Examples":
@@ -51,6 +53,9 @@ class Examples:
         classes would favour a model that knows only those.
         """
         real = ~self.augmented
+        if self.validation_groups is not None:
+            aside = np.isin(self.groups, self.validation_groups)
+            return self[~aside], self[aside & real]
         _, groups = np.unique(self.groups, return_inverse=True)
         counts = np.zeros((groups.max() + 1, self.class_count))
         np.add.at(counts, (groups[real], self.targets[real]), 1)

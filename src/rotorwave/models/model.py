@@ -60,6 +60,12 @@ class Provenance:
     seed: int
     rotorwave_version: str
     fine_tuned_from: str | None
+    # A `content_mark` for each recording, by which a test set can be checked for them.
+    content_marks: str = ""
+
+
+def content_mark(fingerprint: str) -> str:
+    return fingerprint[:12]
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +127,9 @@ class Model:
             "classes": self.classes,
             "not_drones": self.not_drones,
             "tuning": asdict(self.tuning),
-            "provenance": asdict(self.provenance),
+            "provenance": {
+                k: v for k, v in asdict(self.provenance).items() if k != "content_marks"
+            },
             "history": self.predictor.history,
         }
 

@@ -3,7 +3,7 @@
 import json
 import struct
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,7 @@ def save_model(model: Model, path: PathLike) -> None:
                 facts[item.name] = value
     # The predictor's own facts hold the history.
     summary = {key: value for key, value in model.to_json().items() if key != "history"}
+    summary["provenance"] = asdict(model.provenance)
     description = json.dumps({"format_version": FORMAT_VERSION, "predictor": facts, **summary})
     metadata = {"rotorwave": description, "checksum": _checksum(description, arrays)}
     with atomic_path(check_output(path, suffix=MODEL_SUFFIX)) as temporary:

@@ -12,7 +12,7 @@ from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog
 from rotorwave.features.band_filling import BandFiller
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Method, Run
-from rotorwave.models.model import Model, Provenance
+from rotorwave.models.model import Model, Provenance, content_mark
 
 
 def train_model(
@@ -36,6 +36,7 @@ def train_model(
     segments = np.arange(len(data.features))
     method = data.choose_masks(segments, run, data.method, harmless)
     examples = data.examples(segments, run.seed, method, harmless)
+    marks = [content_mark(recording.content) for recording in data.recordings]
     provenance = Provenance(
         # The name alone: a model file gets passed around, and a full path is private.
         dataset=Path(catalog.name).absolute().name,
@@ -48,6 +49,7 @@ def train_model(
         seed=run.seed,
         rotorwave_version=__version__,
         fine_tuned_from=parent.provenance.dataset if parent else None,
+        content_marks=" ".join(marks + (parent.provenance.content_marks.split() if parent else [])),
     )
     return Model(
         method,

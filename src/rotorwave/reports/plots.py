@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from rotorwave.datasets.catalog import in_order
 from rotorwave.dsp.types import Doubles
 from rotorwave.reports.page import ACCENT
 
@@ -19,11 +20,6 @@ _MAX_CELLS_WITH_TEXT = 700
 def short(name: object, limit: int = 24) -> str:
     text = str(name)
     return text if len(text) <= limit else f"{text[: limit // 2 - 1]}…{text[-(limit // 2) :]}"
-
-
-def in_order(values: Iterable[Any]) -> list[Any]:
-    """The distinct values, numbers first."""
-    return sorted(set(values) - {None}, key=lambda value: (isinstance(value, str), value))
 
 
 def panels(figure: Figure, count: int, columns: int, **spacing: Any) -> list[Axes]:

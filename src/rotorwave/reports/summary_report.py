@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from rotorwave.datasets.catalog import Entry
+from rotorwave.datasets.catalog import Entry, in_order
 from rotorwave.datasets.findings import grid_columns
 from rotorwave.datasets.summary import Summary
 from rotorwave.dsp.types import Doubles
 from rotorwave.reports.page import ALERT, as_image, new_figure, write_page
-from rotorwave.reports.plots import draw_boxes, draw_matrix, in_order, panels, short
+from rotorwave.reports.plots import draw_boxes, draw_matrix, panels, short
 from rotorwave.reports.waterfall import draw_waterfall
 
 _OVERVIEW = ("avg_power_db", "papr", "dc_offset_mag", "iq_imbalance_db", "clip_ratio")
