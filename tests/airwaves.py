@@ -5,6 +5,7 @@ lengths, hop orders and the places of replies are drawn afresh for each transmit
 literature leaves open (Lightbridge's waveform, for one) is filled in differently.
 """
 
+import json
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,6 +14,11 @@ import numpy as np
 from scipy import fft, ndimage
 
 import rotorwave
+
+
+def detect(samples, rate_hz, **options):
+    with rotorwave.Detector(rate_hz, **options) as detector:
+        return detector.feed(samples) + detector.flush()
 
 
 def gaussian(count, rng):
@@ -177,15 +183,29 @@ def radios(rng):
 class Air:
     """White noise of unit power, to which signals are added at an SNR in their own width."""
 
-    def __init__(self, rate_hz, duration_s, rng, center_hz=2440e6):
+    def __init__(self, rate_hz, duration_s, rng, center_hz=2440e6, *, noise=True):
         self.rate_hz, self.center_hz, self.rng = rate_hz, center_hz, rng
-        self.samples = gaussian(round(rate_hz * duration_s), rng)
+        count = round(rate_hz * duration_s)
+        self.samples = gaussian(count, rng) if noise else np.zeros(count, np.complex64)
         self.duration_s = duration_s
+
+    def excerpt(self, duration_s, rng):
+        """A copy of a random stretch, which is much quicker than new noise."""
+        air = Air(self.rate_hz, duration_s, rng, self.center_hz, noise=False)
+        first = rng.integers(len(self.samples) - len(air.samples) + 1)
+        air.samples[:] = self.samples[first:][: len(air.samples)]
+        return air
 
     def add(self, wave, wave_rate_hz, *, start_s, offset_hz, width_hz, snr_db):
         """What falls outside the band is lost. Returns whether half of the signal is in it."""
-        if abs(offset_hz) > (self.rate_hz + width_hz) / 2:
-            return False
+        if self.sees(offset_hz, width_hz):
+            self.place(self.render(wave, wave_rate_hz, offset_hz, width_hz, snr_db), start_s)
+        return abs(offset_hz) < 0.48 * self.rate_hz
+
+    def sees(self, offset_hz, width_hz):
+        return abs(offset_hz) < (self.rate_hz + width_hz) / 2
+
+    def render(self, wave, wave_rate_hz, offset_hz, width_hz, snr_db):
         wave = np.asarray(wave / np.sqrt(np.mean(np.abs(wave) ** 2)), np.complex64)
         size = fft.next_fast_len(int(len(wave) * self.rate_hz / wave_rate_hz) + 64)
         own = max(len(wave), round(size * wave_rate_hz / self.rate_hz))
@@ -195,11 +215,13 @@ class Air:
         spectrum = np.zeros(size, np.complex64)
         spectrum[moved[seen]] = fft.fft(wave, own, norm="forward")[bins[seen]]
         spectrum *= (10 ** (snr_db / 10) * width_hz / self.rate_hz) ** 0.5
+        return fft.ifft(spectrum, norm="forward")
+
+    def place(self, rendered, start_s):
         first = round(start_s * self.rate_hz)
-        part = fft.ifft(spectrum, norm="forward")[max(-first, 0) :]
+        part = rendered[max(-first, 0) :]
         place = self.samples[max(first, 0) :][: len(part)]
         place += part[: len(place)]
-        return abs(offset_hz) < 0.48 * self.rate_hz
 
     def transmit(self, radio, *, snr_db, offset_hz=None):
         """With a crystal that is off by up to 25 ppm. Returns the number of bursts in view."""
@@ -222,7 +244,7 @@ class Air:
             for start_ms, length_ms in radio.slots:
                 offset_hz = offsets_hz[hop // radio.dwell % len(offsets_hz)]
                 hop += 1
-                if abs(offset_hz) < (self.rate_hz + radio.width_hz) / 2:
+                if self.sees(offset_hz, radio.width_hz):
                     wave, rate_hz = radio.wave(length_ms / 1e3, rng)
                     start_s = frame_s + start_ms / 1e3
                     seen += add(wave, rate_hz * clock, start_s=start_s, offset_hz=offset_hz)
@@ -232,7 +254,7 @@ class Air:
         """Real packets at random times, on their standard's channels."""
         for packet in packets:
             offsets_hz = np.array(packet.channels_mhz) * 1e6 - self.center_hz
-            offsets_hz = offsets_hz[abs(offsets_hz) < (self.rate_hz + packet.width_hz) / 2]
+            offsets_hz = offsets_hz[self.sees(offsets_hz, packet.width_hz)]
             count = self.rng.poisson(per_second * self.duration_s / len(packets))
             for _ in range(count if len(offsets_hz) else 0):
                 self.add(
@@ -244,10 +266,24 @@ class Air:
                     snr_db=self.rng.uniform(*snr_db),
                 )
 
+    def add_anywhere(self, packet, *, snr_db):
+        """At a random time and offset at which all of it is in view."""
+        room_s = self.duration_s - len(packet.samples) / packet.rate_hz
+        self.add(
+            packet.samples,
+            packet.rate_hz,
+            start_s=self.rng.uniform(0, max(room_s, 0)),
+            offset_hz=self.rng.uniform(-1, 1) * max(0, 0.48 * self.rate_hz - packet.width_hz / 2),
+            width_hz=packet.width_hz,
+            snr_db=snr_db,
+        )
+
     def as_hackrf(self):
         """Eight bits with the noise at three steps, and a spike at DC."""
         pairs = (3 * self.samples + np.complex64(4 - 3j)).view(np.float32)
-        return np.rint(pairs).clip(-128, 127).view(np.complex64) / np.float32(128)
+        np.rint(pairs, out=pairs).clip(-128, 127, out=pairs)
+        pairs /= 128
+        return pairs.view(np.complex64)
 
 
 @dataclass(frozen=True)
@@ -275,3 +311,32 @@ def real_packets(folder, kinds=("wifi", "ble")):
                 Packet(samples[loud[0] : loud[-1]], recording.sample_rate_hz, *facts[kind])
             )
     return packets
+
+
+def published_boxes(folder):
+    """The DroneID bursts of the Mavic capture, as (start sample, stop sample, low Hz, high Hz)."""
+    metadata = json.loads(Path(folder, "captures", "mavic-air-2.sigmf-meta").read_text())
+    return [
+        (start := box["core:sample_start"], start + box["core:sample_count"], *edges_hz)
+        for box in metadata["annotations"]
+        if box["core:label"] == "dji-droneid"
+        for edges_hz in [(box["core:freq_lower_edge"], box["core:freq_upper_edge"])]
+    ]
+
+
+def real_drone_signals(folder):
+    """One DroneID burst and the FPV video, by link. Each is 25 dB or more above its own noise."""
+    mavic, fpv = (
+        rotorwave.open(Path(folder, "captures", f"{name}.sigmf-meta"))
+        for name in ("mavic-air-2", "analog-fpv")
+    )
+    start, stop, low_hz, high_hz = published_boxes(folder)[0]
+    burst, center_hz = mavic[start:stop], (low_hz + high_hz) / 2 - mavic.center_frequency_hz
+    spectrum = np.roll(fft.fft(burst), -round(center_hz / mavic.sample_rate_hz * len(burst)))
+    spectrum[abs(fft.fftfreq(len(burst), 1 / mavic.sample_rate_hz)) > 5e6] = 0
+    shares = rotorwave.dsp.welch_psd(fpv[:]).cumsum()
+    low, high = shares.searchsorted(np.array([0.005, 0.995]) * shares[-1]) / len(shares)
+    return {
+        "dji-droneid": Packet(fft.ifft(spectrum), mavic.sample_rate_hz, 9e6, ()),
+        "analog-fpv": Packet(fpv[:], fpv.sample_rate_hz, (high - low) * fpv.sample_rate_hz, ()),
+    }

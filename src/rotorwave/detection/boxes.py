@@ -6,15 +6,16 @@ count neither for nor against later rectangles, so a burst is followed through o
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from rotorwave.detection.grid import FRAMES_PER_COLUMN, Grid, pool_rows
-from rotorwave.dsp.types import Floats, Indices
+from rotorwave.detection.compiling import compiled
+from rotorwave.detection.grid import FRAMES_PER_COLUMN, Grid
+from rotorwave.dsp.types import Doubles, Floats, Indices
 
 # Half a tile, as (columns, bins): video and DroneID, 802.11 packets, wide and narrow hops.
 _HALF_TILES = ((8, 32), (1, 32), (4, 4), (16, 1), (1, 4), (2, 1))
@@ -30,6 +31,9 @@ _EDGE_RATIO, _WIDE_EDGE_RATIO = 30.0, 150.0
 _WIDE_HZ = 3.5e6
 _MAX_BOXES = 400
 
+# (start, stop, low, high), in whole columns and bins.
+_Edges = tuple[int, int, int, int]
+
 
 class Box(NamedTuple):
     """Edges in columns and bins. ``snr`` is linear; a hidden end may lie further out."""
@@ -43,215 +47,65 @@ class Box(NamedTuple):
     stop_hidden: bool
 
 
-def find_boxes(cells: Floats, floor: Floats, grid: Grid, *, owned_columns: int) -> list[Box]:
-    """The bursts in ``cells``, shape (columns, bins), that reach into its first columns."""
-    search = _Search(cells, floor, grid, owned_columns)
-    boxes: list[Box] = []
-    for columns, bins in _HALF_TILES:
-        if 2 * columns <= len(cells) and 2 * bins <= grid.bins:
-            boxes += search.boxes(columns, bins, most=_MAX_BOXES - len(boxes))
-    return _without_shadows(boxes)
+class Search:
+    """One block's cells, and then some of the next block's, into which its bursts may run on."""
 
+    def __init__(self, parts: Sequence[Floats], floor: Floats, grid: Grid) -> None:
+        self._grid, self._owned_columns = grid, len(parts[0])
+        self._excess = np.empty((sum(map(len, parts)), grid.bins), np.float32)
+        self._visible = np.ones_like(self._excess)
+        for first, part in zip((0, len(parts[0])), parts, strict=False):
+            _divide(part, floor, self._excess[first:])
 
-def _looks(columns: float, bins: float) -> float:
-    return FRAMES_PER_COLUMN * columns * bins * bins / max(bins, _BINS_PER_LOOK * bins - 1)
+    def boxes(self) -> list[Box]:
+        """The bursts that reach into the first block."""
+        found = np.empty((_MAX_BOXES, len(Box._fields)))
+        count, wide_bins = 0, _WIDE_HZ / self._grid.bin_hz
+        for columns, bins in _HALF_TILES:
+            least = _threshold(2 * columns, 2 * bins, _FALSE_TILE_CHANCE, _FLOOR_MARGIN)
+            seeds = self._tiles_above(least, columns, bins)
+            shape = 2 * columns, 2 * bins
+            count += _take_all(
+                self._excess, self._visible, seeds, shape, least, wide_bins, found[count:]
+            )
+        start, stop, low, high, snr = found[:count].T[:5]
+        looks = _looks(stop - start, high - low)
+        real = snr > _FLOOR_MARGIN * special.gammainccinv(looks, _FALSE_TILE_CHANCE) / looks - 1
+        rows = found[:count][real]
+        return [Box(*row) for row in rows[~_are_shadows(rows)].tolist()]
 
+    def hints(self, columns: int, bins: int, *, chance: float, most: int) -> list[int]:
+        """The middle columns of the strongest tiles that are left, which are too faint to trust."""
+        columns, bins = max(columns // 2, 1), max(min(bins, self._grid.bins) // 4, 1)
+        least = _threshold(2 * columns, 2 * bins, chance, 1.0)
+        middles: list[int] = []
+        for start in self._tiles_above(least, columns, bins)[: 20 * most, 0].tolist():
+            if all(abs(start + columns - other) > 2 * columns for other in middles):
+                middles.append(start + columns)
+        return middles[:most]
 
-@cache
-def _threshold(columns: int, bins: int) -> float:
-    """The mean excess that noise passes in a tile with the chance `_FALSE_TILE_CHANCE`."""
-    looks = _looks(columns, bins)
-    return _FLOOR_MARGIN * special.gammainccinv(looks, _FALSE_TILE_CHANCE) / looks - 1
-
-
-class _Search:
-    def __init__(self, cells: Floats, floor: Floats, grid: Grid, owned_columns: int) -> None:
-        self.owned_columns = owned_columns
-        self.excess: Floats = cells * np.reciprocal(floor)
-        self.excess -= 1
-        self.visible: Floats = np.ones(cells.shape, np.float32)
-        self.wide_bins = _WIDE_HZ / grid.bin_hz
-        self.ones: Floats = np.ones(max(cells.shape), np.float32)
-
-    def boxes(self, columns: int, bins: int, *, most: int) -> Iterator[Box]:
-        halves = self.excess[: self.owned_columns + 2 * columns]
-        if columns > 1:
-            halves = pool_rows(halves, columns)
-        if bins > 1:
-            halves = (halves.reshape(-1, bins) @ self.ones[:bins]).reshape(len(halves), -1)
-        pairs = halves[:-1] + halves[1:]
-        tiles = (pairs[:, :-1] + pairs[:, 1:]).ravel()
-        least = 4 * columns * bins * _threshold(2 * columns, 2 * bins)
+    def _tiles_above(self, least: float, columns: int, bins: int) -> Indices:
+        """The (start, low) of each, strongest first. Tiles overlap by half both ways."""
+        tiles = _tile_means(self._excess[: self._owned_columns + 2 * columns], columns, bins)
         seeds = np.flatnonzero(tiles > least)
-        seeds = seeds[np.argsort(-tiles[seeds], kind="stable")]
-        rows, places = np.divmod(seeds, halves.shape[1] - 1)
-        starts, lows = rows * columns, places * bins
-        while len(starts) and most > 0:
-            start, low = int(starts[0]), int(lows[0])
-            stop, high = start + 2 * columns, low + 2 * bins
-            if self.excess[start:stop, low:high].sum() <= least:
-                starts, lows = starts[1:], lows[1:]
-                continue
-            box, (start, stop, low, high) = self._take(start, stop, low, high)
-            most -= 1
-            if box:
-                yield box
-            # Tiles that are now half blanked are left to their neighbours and to smaller shapes.
-            taken = (starts >= start - columns) & (starts <= stop - columns)
-            taken &= (lows >= low - bins) & (lows <= high - bins)
-            taken[0] = True
-            starts, lows = starts[~taken], lows[~taken]
+        seeds = seeds[np.argsort(-tiles.ravel()[seeds])]
+        return np.column_stack(np.divmod(seeds, max(tiles.shape[1], 1))) * (columns, bins)
 
-    def _take(
-        self, start: int, stop: int, low: int, high: int
-    ) -> tuple[Box | None, tuple[int, int, int, int]]:
-        """Grow a tile into a box and blank it. Also returns what was blanked."""
-        for _ in range(3):
-            spectrum, low, high = self._fit_band(start, stop, low, high)
-            before = start, stop
-            envelope, first, start, stop = self._fit_time(start, stop, low, high)
-            if abs(start - before[0]) + abs(stop - before[1]) <= 0.2 * (stop - start):
-                break
-        level = float(envelope[start - first : stop - first].sum()) / (stop - start)
-        box = None
-        if level > _threshold(stop - start, high - low):
-            box = self._measure(envelope, first, spectrum, (start, stop, low, high), level)
-        reach = (
-            _skirt(spectrum[:low][::-1], level, high - low),
-            _skirt(spectrum[high:], level, high - low),
-        )
-        # The columns in which it starts and ends are only partly filled.
-        blanked = max(start - 1, 0), stop + 1, max(low - reach[0], 0), high + reach[1]
-        region = slice(*blanked[:2]), slice(*blanked[2:])
-        self.excess[region] = self.visible[region] = 0
-        return box, blanked
 
-    def _fit_band(self, start: int, stop: int, low: int, high: int) -> tuple[Floats, int, int]:
-        ones = self.ones[: stop - start]
-        seen = ones @ self.visible[start:stop]
-        spectrum: Floats = ones @ self.excess[start:stop] / np.maximum(seen, 1)
-        core, level = _core(spectrum[low:high])
-        width = max(core[1] - core[0], 0)
-        score = _log_likelihood(
-            spectrum,
-            seen * (FRAMES_PER_COLUMN / _BINS_PER_LOOK),
-            level,
-            _WIDE_EDGE_RATIO if width > self.wide_bins else _EDGE_RATIO,
-        )
-        # Empty subcarriers and the dip between two tones are no edge.
-        np.maximum(score, -_GIVE_UP / (1.5 + 0.15 * width), out=score)
-        return spectrum, *_grow(score, low + core[0], low + core[1])
-
-    def _fit_time(self, start: int, stop: int, low: int, high: int) -> tuple[Floats, int, int, int]:
-        ones, reach = self.ones[: high - low], 48 + stop - start
-        while True:
-            first, last = max(start - reach, 0), min(stop + reach, len(self.excess))
-            seen = self.visible[first:last, low:high] @ ones
-            envelope: Floats = self.excess[first:last, low:high] @ ones / np.maximum(seen, 1)
-            core, level = _core(envelope[start - first : stop - first])
-            looks = seen * (_looks(1, high - low) / (high - low))
-            score = _log_likelihood(envelope, looks, level, _EDGE_RATIO)
-            # A much stronger stretch is another transmitter's.
-            np.putmask(score, envelope > 6 * level + 6, -1)
-            # The core may span a pause between two packets, so growth starts from one column.
-            inside = score[start - first + core[0] : start - first + core[1]]
-            anchor = start - first + core[0] + int(inside.argmax())
-            begin, end = _grow(score, anchor, anchor + 1)
-            if (begin > 16 or not first) and (end < last - first - 16 or last == len(self.excess)):
-                return envelope, first, first + begin, first + end
-            reach *= 4
-
-    def _measure(
-        self,
-        envelope: Floats,
-        first: int,
-        spectrum: Floats,
-        edges: tuple[int, int, int, int],
-        level: float,
-    ) -> Box:
-        start, stop, low, high = edges
-
-        def filled(column: int) -> float:
-            inside = 0 <= column - first < len(envelope)
-            return min(max(float(envelope[column - first]) / level, 0.0), 1.0) if inside else 0.0
-
-        def hidden(column: int) -> bool:
-            return not 0 <= column < len(self.excess) or not self.visible[column, (low + high) // 2]
-
-        begin, end = float(start), float(stop)
-        # The power in the outermost columns says how much of them the burst fills.
-        if stop - start > 2 and level * math.sqrt(_looks(1, high - low)) > 4:
-            begin += 1 - filled(start) - filled(start - 1)
-            end -= 1 - filled(stop - 1) - filled(stop)
-        shift = 0.0
-        weights = spectrum[low:high].clip(0)
-        if high - low < self.wide_bins and (total := float(weights.sum())):
-            shift = float(weights @ np.arange(high - low)) / total - (high - low - 1) / 2
-        return Box(begin, end, low + shift, high + shift, level, hidden(start - 1), hidden(stop))
+def _looks(columns: Doubles, bins: Doubles) -> Doubles:
+    return FRAMES_PER_COLUMN * columns * bins * bins / np.maximum(bins, _BINS_PER_LOOK * bins - 1)
 
 
 @cache
-def _intervals(length: int) -> tuple[Indices, Indices, Floats]:
-    """Runs of 1, 2, 3, 4, 6, 9 ... elements, and the whole, as (starts, stops, 1 / √length)."""
-    sizes = {min(length, round(1.5**n)) for n in range(int(math.log(length, 1.5)) + 2)}
-    runs = [(s, s + n) for n in sorted(sizes) for s in range(0, length - n + 1, max(1, n // 6))]
-    starts, stops = np.array(runs).T
-    return starts, stops, ((stops - starts) ** -0.5).astype(np.float32)
+def _threshold(columns: int, bins: int, chance: float, margin: float) -> float:
+    """The mean excess that noise passes in a tile with the given chance."""
+    looks = _looks(np.array(columns), np.array(bins))
+    return float(margin * special.gammainccinv(looks, chance) / looks - 1)
 
 
-def _core(profile: Floats) -> tuple[tuple[int, int], float]:
-    """The run that a matched filter would pick, and its mean."""
-    starts, stops, weights = _intervals(len(profile))
-    running = np.zeros(len(profile) + 1)
-    np.add.accumulate(profile, out=running[1:])
-    sums = running[stops] - running[starts]
-    best = (sums * weights).argmax()
-    start, stop = int(starts[best]), int(stops[best])
-    return (start, stop), max(float(sums[best]) / (stop - start), 1e-3)
-
-
-def _log_likelihood(excess: Floats, looks: Floats, level: float, edge_ratio: float) -> Floats:
-    """For each element, that it belongs to a burst of this level and not to its surroundings."""
-    inside = 1 + level
-    outside = max(1.0, inside / edge_ratio)
-    slope = 1 / outside - 1 / inside
-    score = np.minimum(excess, 2 * inside)
-    score -= math.log(inside / outside) / slope - 1
-    score *= looks
-    score *= slope
-    # Crossing blanked cells costs a little, so that a burst does not run on under them for ever.
-    score -= min(0.1, 0.1 * level)
-    return score
-
-
-def _grow(score: Floats, start: int, stop: int) -> tuple[int, int]:
-    return start - _reach(score[:start][::-1]), stop + _reach(score[stop:])
-
-
-def _reach(score: Floats) -> int:
-    """How many elements to take so that their sum is greatest, looking past small dips only."""
-    if not len(score) or score[0] < -_GIVE_UP:
-        return 0
-    total = np.add.accumulate(score, dtype=np.float64)
-    lost = total < np.maximum.accumulate(np.maximum(total, 0)) - _GIVE_UP
-    best = int(total[: lost.argmax() or None].argmax())
-    return best + 1 if total[best] > 0 else 0
-
-
-def _skirt(spectrum: Floats, level: float, width: int) -> int:
-    """How many bins beyond a burst's edge hold its falling skirt."""
-    side = spectrum[: 2 * width + 2]
-    if not len(side) or side[0] < 0.3:
-        return 1
-    ended = (side < 0.3) | (side > np.minimum(4 * np.minimum.accumulate(side) + 1, level / 2))
-    return 1 + (int(ended.argmax()) if ended.any() else len(side))
-
-
-def _without_shadows(boxes: list[Box]) -> list[Box]:
-    """Drop the side lobes, mirror images and key clicks of much stronger bursts."""
-    if len(boxes) < 2:
-        return boxes
-    start, stop, low, high, snr = np.array(boxes).T[:5]
+def _are_shadows(rows: Doubles) -> np.ndarray:
+    """Which boxes are the side lobes, mirror images and key clicks of much stronger bursts."""
+    start, stop, low, high, snr = rows.T[:5]
     slack = np.maximum(2.0, 0.06 * (stop - start))
     same_start, same_stop = (abs(edge[:, None] - edge) <= slack for edge in (start, stop))
     within = (start[:, None] >= start - slack) & (stop[:, None] <= stop + slack)
@@ -261,4 +115,224 @@ def _without_shadows(boxes: list[Box]) -> list[Box]:
     ratio = snr / snr[:, None]
     shadow = (ratio > 12) & ((same_start & same_stop) | (within & click))
     shadow |= (ratio > 100) & within & beside
-    return [box for box, dropped in zip(boxes, shadow.any(axis=1), strict=True) if not dropped]
+    return shadow.any(axis=1)
+
+
+@compiled
+def _divide(cells: Floats, floor: Floats, excess: Floats) -> None:
+    for column in range(len(cells)):
+        for k in range(len(floor)):
+            excess[column, k] = cells[column, k] / floor[k] - np.float32(1)
+
+
+@compiled
+def _tile_means(excess: Floats, columns: int, bins: int) -> Floats:
+    rows, places = len(excess) // columns, excess.shape[1] // bins
+    tiles = np.empty((max(rows - 1, 0), max(places - 1, 0)), np.float32)
+    spectrum, halves = np.empty(excess.shape[1], np.float32), np.empty((2, places), np.float32)
+    scale = np.float32(0.25 / (columns * bins))
+    for row in range(rows):
+        _sum_columns(excess, row * columns, (row + 1) * columns, spectrum)
+        now, before = halves[row % 2], halves[1 - row % 2]
+        for place in range(places):
+            now[place] = _sum(spectrum, place * bins, (place + 1) * bins)
+        for k in range(places - 1 if row else 0):
+            tiles[row - 1, k] = scale * (now[k] + now[k + 1] + before[k] + before[k + 1])
+    return tiles
+
+
+@compiled
+def _sum(values: Floats, start: int, stop: int) -> np.float32:
+    total = np.float32(0)
+    # Unsigned indices cannot count from the end, which lets the loop vectorise.
+    for i in range(np.uintp(start), np.uintp(stop)):
+        total += values[i]
+    return total
+
+
+@compiled
+def _sum_columns(cells: Floats, start: int, stop: int, total: Floats) -> None:
+    total[:] = 0
+    for column in range(start, stop):
+        row = cells[column]
+        for k in range(len(total)):
+            total[k] += row[k]
+
+
+@compiled
+def _take_all(
+    excess: Floats,
+    visible: Floats,
+    seeds: Indices,
+    shape: tuple[int, int],
+    least: float,
+    wide_bins: float,
+    found: Doubles,
+) -> int:
+    """Grow each seed that is still there into a row of ``found``, and return how many."""
+    count, area = 0, shape[0] * shape[1]
+    for seed in range(len(seeds)):
+        start, low = seeds[seed, 0], seeds[seed, 1]
+        total = seen = np.float32(0)
+        for column in range(start, start + shape[0]):
+            total += _sum(excess[column], low, low + shape[1])
+            seen += _sum(visible[column], low, low + shape[1])
+        # Tiles that are now half blanked are left to their neighbours and to smaller shapes.
+        if count < len(found) and 2 * seen > area and total > least * area:
+            edges = start, start + shape[0], low, low + shape[1]
+            _take(excess, visible, edges, wide_bins, found[count])
+            count += 1
+    return count
+
+
+@compiled
+def _take(excess: Floats, visible: Floats, edges: _Edges, wide_bins: float, box: Doubles) -> None:
+    """Grow a tile into a box, and blank it."""
+    start, stop, low, high = edges
+    spectrum, envelope = np.empty(excess.shape[1], np.float32), np.zeros(len(excess), np.float32)
+    for _ in range(3):
+        low, high = _fit_band(excess, visible, (start, stop, low, high), wide_bins, spectrum)
+        before = start, stop
+        start, stop = _fit_time(excess, visible, (start, stop, low, high), envelope)
+        if abs(start - before[0]) + abs(stop - before[1]) <= 0.2 * (stop - start):
+            break
+    level = max(float(_sum(envelope, start, stop)) / (stop - start), 1e-9)
+
+    box[0], box[1], box[4] = start, stop, level
+    # The power in the outermost columns says how much of them the burst fills.
+    if stop - start > 2 and level * math.sqrt(_looks_per_bin(high - low) * (high - low)) > 4:
+        box[0] += 1 - _filled(envelope, start, level) - _filled(envelope, start - 1, level)
+        box[1] -= 1 - _filled(envelope, stop - 1, level) - _filled(envelope, stop, level)
+    weight = moment = 0.0
+    for k in range(low, high if high - low < wide_bins else low):
+        weight += max(spectrum[k], 0)
+        moment += max(spectrum[k], 0) * (k - (low + high - 1) / 2)
+    shift = moment / weight if weight else 0.0
+    box[2], box[3] = low + shift, high + shift
+    box[5] = start == 0 or not visible[start - 1, (low + high) // 2]
+    box[6] = stop == len(excess) or not visible[stop, (low + high) // 2]
+
+    first = max(low - _skirt(spectrum, low - 1, -1, level, high - low), 0)
+    last = min(high + _skirt(spectrum, high, 1, level, high - low), len(spectrum))
+    # The columns in which it starts and ends are only partly filled.
+    for column in range(max(start - 1, 0), min(stop + 1, len(excess))):
+        for k in range(np.uintp(first), np.uintp(last)):
+            excess[column, k] = visible[column, k] = 0
+
+
+@compiled
+def _filled(envelope: Floats, column: int, level: float) -> float:
+    return min(max(envelope[column] / level, 0.0), 1.0) if 0 <= column < len(envelope) else 0.0
+
+
+@compiled
+def _looks_per_bin(bins: int) -> float:
+    return FRAMES_PER_COLUMN * bins / max(bins, _BINS_PER_LOOK * bins - 1)
+
+
+@compiled
+def _fit_band(
+    excess: Floats, visible: Floats, edges: _Edges, wide_bins: float, spectrum: Floats
+) -> tuple[int, int]:
+    start, stop, low, high = edges
+    seen, score = np.empty(len(spectrum), np.float32), np.empty(len(spectrum), np.float32)
+    _sum_columns(visible, start, stop, seen)
+    _sum_columns(excess, start, stop, spectrum)
+    for k in range(len(spectrum)):
+        spectrum[k] /= max(seen[k], np.float32(1))
+    low, high, level = _core(spectrum, low, high)
+    model = _model(level, _WIDE_EDGE_RATIO if high - low > wide_bins else _EDGE_RATIO)
+    # Empty subcarriers and the dip between two tones are no edge.
+    least = -_GIVE_UP / (1.5 + 0.15 * (high - low))
+    for k in range(len(spectrum)):
+        looks = seen[k] * (FRAMES_PER_COLUMN / _BINS_PER_LOOK)
+        score[k] = max(_log_likelihood(spectrum[k], looks, model), least)
+    return low - _reach(score, low - 1, -1), high + _reach(score, high, 1)
+
+
+@compiled
+def _fit_time(excess: Floats, visible: Floats, edges: _Edges, envelope: Floats) -> tuple[int, int]:
+    start, stop, low, high = edges
+    reach, looks_per_bin = 32 + stop - start, _looks_per_bin(high - low)
+    while True:
+        first, last = max(start - reach, 0), min(stop + reach, len(excess))
+        seen, score = np.empty(last - first, np.float32), np.empty(last - first, np.float32)
+        for column in range(first, last):
+            seen[column - first] = _sum(visible[column], low, high)
+            envelope[column] = _sum(excess[column], low, high) / max(seen[column - first], 1)
+        core_start, core_stop, level = _core(envelope, start, stop)
+        model = _model(level, _EDGE_RATIO)
+        for i in range(last - first):
+            score[i] = _log_likelihood(envelope[first + i], seen[i] * looks_per_bin, model)
+            # A much stronger stretch is another transmitter's.
+            if envelope[first + i] > 6 * level + 6:
+                score[i] = -1
+        # The core may span a pause between two packets, so growth starts from one column.
+        anchor = core_start - first
+        for i in range(anchor, core_stop - first):
+            anchor = i if score[i] > score[anchor] else anchor
+        begin = first + anchor - _reach(score, anchor - 1, -1)
+        end = first + anchor + 1 + _reach(score, anchor + 1, 1)
+        if (begin > first + 16 or first == 0) and (end < last - 16 or last == len(excess)):
+            return begin, end
+        reach *= 4
+
+
+@compiled
+def _core(profile: Floats, first: int, last: int) -> tuple[int, int, float]:
+    """The run in ``first:last`` that a matched filter would pick, and its mean."""
+    running = np.zeros(last - first + 1)
+    for i in range(last - first):
+        running[i + 1] = running[i] + profile[first + i]
+    best, start, stop = -np.inf, 0, 1
+    for power in range(int(math.log(last - first) / math.log(1.5)) + 2):
+        size = min(round(1.5**power), last - first)
+        weight = 1 / math.sqrt(size)
+        for at in range(0, last - first - size + 1, max(1, size // 6)):
+            fit = (running[at + size] - running[at]) * weight
+            if fit > best:
+                best, start, stop = fit, at, at + size
+    return first + start, first + stop, max((running[stop] - running[start]) / (stop - start), 1e-3)
+
+
+@compiled
+def _model(level: float, edge_ratio: float) -> tuple[float, float, float, float]:
+    """The terms of `_log_likelihood` for a burst of this level."""
+    inside = 1 + level
+    outside = max(1.0, inside / edge_ratio)
+    slope = 1 / outside - 1 / inside
+    # Crossing blanked cells costs a little, so that a burst does not run on under them for ever.
+    return 2 * inside, math.log(inside / outside) / slope - 1, slope, min(0.1, 0.1 * level)
+
+
+@compiled
+def _log_likelihood(excess: float, looks: float, model: tuple[float, float, float, float]) -> float:
+    """That an element belongs to the burst and not to its surroundings."""
+    limit, midpoint, slope, toll = model
+    return (min(excess, limit) - midpoint) * looks * slope - toll
+
+
+@compiled
+def _reach(score: Floats, first: int, step: int) -> int:
+    """How many elements to take so that their sum is greatest, looking past small dips only."""
+    total = best = 0.0
+    taken, at = 0, first
+    while 0 <= at < len(score) and total >= best - _GIVE_UP:
+        total += score[at]
+        at += step
+        if total > best:
+            best, taken = total, abs(at - first)
+    return taken
+
+
+@compiled
+def _skirt(spectrum: Floats, first: int, step: int, level: float, width: int) -> int:
+    """How many bins beyond a burst's edge hold its falling skirt."""
+    lowest, count = np.inf, 0
+    while count < 2 * width + 2 and 0 <= first + step * count < len(spectrum):
+        value = spectrum[first + step * count]
+        lowest = min(lowest, value)
+        if value < 0.3 or value > min(4 * lowest + 1, level / 2):
+            break
+        count += 1
+    return 1 + count

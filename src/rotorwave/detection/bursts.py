@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy import ndimage
 
 from rotorwave.core.units import format_duration, format_rounded
 from rotorwave.detection.boxes import Box
@@ -90,7 +91,8 @@ def burst_of(box: Box, *, first_s: float, grid: Grid, floor: Floats) -> Burst:
         beside = min(floor[max(low - 3, 0)], floor[min(high + 2, grid.bins - 1)])
         cut = bool(beside < 0.3 * floor[(low + high) // 2 - 4 : (low + high) // 2 + 5].min())
     start_s, stop_s = (first_s + column * grid.column_s for column in (box.start, box.stop))
-    return Burst(start_s, stop_s, low_hz, high_hz, box.snr, box.start_hidden, box.stop_hidden, cut)
+    hidden = bool(box.start_hidden), bool(box.stop_hidden)
+    return Burst(start_s, stop_s, low_hz, high_hz, box.snr, *hidden, cut)
 
 
 def is_spur(box: Box) -> bool:
@@ -102,8 +104,6 @@ def steady_bands(floor: Floats, grid: Grid) -> list[tuple[Burst, bool]]:
 
     The passband as a whole is always among them, since its level may be noise or a signal.
     """
-    from scipy import ndimage
-
     smooth = ndimage.median_filter(floor, 2 * _SPUR_BINS + 1, mode="nearest")
     lowest, typical, high = np.quantile(smooth, [0.02, 0.5, 0.75])
     runs = ndimage.find_objects(ndimage.label(smooth > _STEADY_RATIO * typical)[0])

@@ -12,7 +12,7 @@ import numpy as np
 from rotorwave.core.errors import InputError
 from rotorwave.core.parallel import available_workers
 from rotorwave.detection.beacons import BeaconFinder
-from rotorwave.detection.boxes import find_boxes
+from rotorwave.detection.boxes import Search
 from rotorwave.detection.bursts import Burst, burst_of, is_spur
 from rotorwave.detection.examining import Examiner
 from rotorwave.detection.floor import Floor, quiet_level
@@ -211,13 +211,13 @@ class Detector:
         self, survey: _Survey, following: _Survey | None, floor: Floats
     ) -> list[Burst]:
         """The bursts that start in this block, in order of time."""
-        grid, cells = self.grid, survey.cells
+        grid, parts = self.grid, [survey.cells]
         if following:
             reach = round(_LOOKAHEAD_S / grid.column_s) if grid.bins >= _NARROW_BINS else None
-            cells = np.concatenate([cells, following.cells[:reach]])
+            parts.append(following.cells[:reach])
         first_s = survey.block.start / grid.sample_rate_hz
         bursts = []
-        for box in find_boxes(cells, floor, grid, owned_columns=len(survey.cells)):
+        for box in Search(parts, floor, grid).boxes():
             # A weak burst's start is uncertain, so the next block may not place it within itself.
             mirrored = self._format.components == 1 and box.low + box.high <= grid.bins
             if box.start < len(survey.cells) + 4 and not (mirrored or is_spur(box)):

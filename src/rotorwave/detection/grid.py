@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy.fft
 
+from rotorwave.detection.fourier import pooled_power
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.recordings.sample_format import SampleFormat, Values
 
@@ -15,8 +15,6 @@ BLOCK_COLUMNS = 1024
 # Two bins then span the narrowest links, and ten columns the shortest drone bursts.
 _BIN_HZ = 90e3
 _MIN_BINS = 32
-# Frames are windowed, transformed and squared this many samples at a time, within the L2 cache.
-CHUNK_SAMPLES = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -67,10 +65,12 @@ class Block:
     def stop(self) -> int:
         return self.start + len(self.values)
 
+    def part(self, start: int, stop: int) -> Values:
+        """What this block has of ``start:stop``."""
+        return self.values[max(start - self.start, 0) : max(stop - self.start, 0)]
+
     def read(self, start: int, stop: int) -> Samples:
-        """The part of ``start:stop`` that lies in this block."""
-        part = self.values[max(start - self.start, 0) : max(stop - self.start, 0)]
-        return self.sample_format.decode(part)
+        return self.sample_format.decode(self.part(start, stop))
 
 
 def read_blocks(blocks: tuple[Block, ...], start: int, stop: int) -> Samples:
@@ -88,23 +88,11 @@ def frame_power(block: Block, n_fft: int, *, pooled: int = 1, stop: int | None =
 
     White noise of unit power reads 1. Frames do not overlap, so they are independent.
     """
-    row_samples = pooled * n_fft
-    rows = (min(stop or block.stop, block.stop) - block.start) // row_samples
     window = np.hanning(n_fft + 1)[:-1]
     # Alternating signs put the lowest frequency first at no cost.
     window *= (-1.0) ** np.arange(n_fft) / math.sqrt(pooled * np.square(window).sum())
-    step = max(1, CHUNK_SAMPLES // row_samples)
-    weights = np.tile(np.repeat(window, 2), step * pooled).astype(np.float32)
-    power = np.empty((rows, n_fft), np.float32)
-    for row in range(0, rows, step):
-        first, last = (block.start + r * row_samples for r in (row, min(row + step, rows)))
-        values = block.read(first, last).view(np.float32)
-        frames = (values * weights[: len(values)]).view(np.complex64).reshape(-1, n_fft)
-        parts = scipy.fft.fft(frames, overwrite_x=True).view(np.float32)
-        parts = parts.reshape(-1, pooled, 2 * n_fft)
-        squares = np.einsum("rfk,rfk->rk", parts, parts)
-        np.add(squares[:, ::2], squares[:, 1::2], out=power[row : row + step])
-    return power
+    values = block.part(block.start, stop or block.stop)
+    return pooled_power(values, block.sample_format, window.astype(np.complex64), pooled=pooled)
 
 
 def pool_rows(cells: Floats, count: int) -> Floats:

@@ -12,8 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
+from scipy import ndimage
 
-from rotorwave.detection.grid import CHUNK_SAMPLES, Block, read_blocks
+from rotorwave.detection.fourier import group_power
+from rotorwave.detection.grid import Block, read_blocks
 from rotorwave.dsp import shift_frequency
 from rotorwave.dsp.types import Doubles, Samples
 from rotorwave.links.codes import zadoff_chu
@@ -21,7 +23,7 @@ from rotorwave.links.schema import Ofdm
 
 _GROUP_BINS = 128
 # A tone this far above its group of bins is followed up: some ten a second in 20 MHz of noise.
-_MIN_TONE = 14.0
+_MIN_TONE = 13.0
 _MAX_LEADS = 4
 # The share of the burst's width that the receiver must cover.
 MIN_VISIBLE_SHARE = 0.4
@@ -70,39 +72,41 @@ class ReferenceSearch:
         self._between_s = (second - first) * (self.useful_s + waveform.prefix_s)
         rising = waveform.reference_roots[0] % waveform.subcarriers == 1
         self._slope = (1 if rising else -1) * self.width_hz / self.useful_s
-        groups = max(1, round(self.useful_s * sample_rate_hz / _GROUP_BINS))
-        self._frame = _GROUP_BINS * scipy.fft.prev_fast_len(groups, real=True)
+        length = round(self.useful_s * sample_rate_hz)
+        self._size = 2 ** math.ceil(math.log2(0.85 * length))
+        self._groups = 2 ** max(0, round(math.log2(length / _GROUP_BINS)))
+        self._window = self._sweep(np.arange(min(length, self._size)) / sample_rate_hz)
         # The second symbol's correlation peak is narrow, and needs two samples across it.
         self._factor = math.ceil(1.9 * self.width_hz / sample_rate_hz)
 
     def leads(self, block: Block, start: int, stop: int, *, mirrored: bool = False) -> list[Lead]:
         """The strongest chirps in ``start:stop``. ``mirrored`` looks with I and Q swapped."""
-        length, hop = self._frame, self._frame // 2
-        sweep = self._sweep(np.arange(length) / self.sample_rate_hz)
-        start, stop = max(start, block.start), min(stop, block.stop)
-        step = max(1, CHUNK_SAMPLES // length) * length
-        leads, ones = [], np.full(_GROUP_BINS, 1 / _GROUP_BINS, np.float32)
-        for chunk in range(start, stop - length + 1, step):
-            samples = block.read(chunk, min(chunk + step + hop, stop))
-            frames = np.lib.stride_tricks.sliding_window_view(samples, length)[::hop]
-            dechirped = (frames.conj() if mirrored else frames) * sweep
-            power = np.abs(scipy.fft.fft(dechirped, overwrite_x=True)).reshape(-1, _GROUP_BINS)
-            power *= power
-            level = power @ ones + np.float32(1e-36)
-            for group in np.flatnonzero(power.max(axis=1) > _MIN_TONE * level).tolist():
-                frame, tone = divmod(group * _GROUP_BINS + int(power[group].argmax()), length)
-                # At the edge of a strong signal, the group's mean is no measure of its level.
-                strength = float(power[group].max() / level[max(group - 1, 0) : group + 2].max())
-                if strength > 0.9 * _MIN_TONE:
-                    tone_hz = tone * self.sample_rate_hz / length
-                    leads.append(Lead(chunk + frame * hop, tone_hz, strength, mirrored))
-        kept: list[Lead] = []
-        for lead in sorted(leads, key=lambda lead: -lead.strength):
-            if all(abs(lead.sample - other.sample) > length for other in kept):
-                kept.append(lead)
-                if len(kept) == _MAX_LEADS:
+        length, start = len(self._window), max(start, block.start)
+        # Mirroring the window instead of the samples mirrors only where the tone falls.
+        window = self._window.conj() if mirrored else self._window
+        levels, peaks = group_power(
+            block.part(start, stop),
+            block.sample_format,
+            window,
+            size=self._size,
+            groups=self._groups,
+        )
+        # At the edge of a strong signal, a group's own mean is no measure of its level.
+        strengths = peaks / (ndimage.maximum_filter1d(levels, 3, mode="wrap") + np.float32(1e-36))
+        best = strengths.max(axis=1)
+        leads: list[Lead] = []
+        for frame in sorted(np.flatnonzero(best > _MIN_TONE).tolist(), key=lambda n: -best[n]):
+            sample = start + frame * (length // 2)
+            if all(abs(sample - other.sample) > length for other in leads):
+                spectrum = scipy.fft.fft(block.read(sample, sample + length) * window, self._size)
+                group = int(strengths[frame].argmax())
+                inside = np.abs(spectrum).reshape(self._groups, -1)[group]
+                tone = (group * len(inside) + int(inside.argmax())) * (-1 if mirrored else 1)
+                tone_hz = tone % self._size * self.sample_rate_hz / self._size
+                leads.append(Lead(sample, tone_hz, float(best[frame]), mirrored))
+                if len(leads) == _MAX_LEADS:
                     break
-        return kept
+        return leads
 
     def verify(self, blocks: tuple[Block, ...], lead: Lead) -> Match | None:
         """Locate both reference symbols from a lead, and score each by its subcarriers."""
