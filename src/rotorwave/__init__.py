@@ -19,16 +19,19 @@ if TYPE_CHECKING:
     from rotorwave.api.opening import info, open, open_dataset
     from rotorwave.api.scanning import scan, scan_files
     from rotorwave.api.segment_dataset import SegmentDataset
+    from rotorwave.api.watching import calibrate, record, watch
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
     from rotorwave.evaluation.results import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
+    from rotorwave.monitoring.calibration import Calibration
     from rotorwave.monitoring.scanning import ScanResult
     from rotorwave.recordings.recording import Recording
 
 _MODULE_OF = {
+    "Calibration": "monitoring.calibration",
     "Catalog": "datasets.catalog",
     "Classification": "models.model",
     "Classifier": "api.estimator",
@@ -40,6 +43,7 @@ _MODULE_OF = {
     "ScanResult": "monitoring.scanning",
     "SegmentDataset": "api.segment_dataset",
     "Summary": "datasets.summary",
+    "calibrate": "api.watching",
     "convert": "api.exploring",
     "summarize": "api.exploring",
     "evaluate": "api.evaluating",
@@ -49,12 +53,15 @@ _MODULE_OF = {
     "load_model": "models.model_file",
     "open": "api.opening",
     "open_dataset": "api.opening",
+    "record": "api.watching",
     "scan": "api.scanning",
     "scan_files": "api.scanning",
     "train": "api.learning",
+    "watch": "api.watching",
 }
 
 __all__ = [
+    "Calibration",
     "Catalog",
     "Classification",
     "Classifier",
@@ -71,6 +78,7 @@ __all__ = [
     "SegmentDataset",
     "Summary",
     "__version__",
+    "calibrate",
     "compare",
     "convert",
     "dsp",
@@ -80,11 +88,13 @@ __all__ = [
     "load_model",
     "open",
     "open_dataset",
+    "record",
     "scan",
     "scan_files",
     "simulation",
     "summarize",
     "train",
+    "watch",
 ]
 
 

@@ -12,6 +12,7 @@ from rotorwave.datasets.opening import find_recordings
 from rotorwave.detection import Detection
 from rotorwave.links import Link, link_table, load_links
 from rotorwave.models.model import Model
+from rotorwave.monitoring.calibration import Calibration
 from rotorwave.monitoring.scanning import ScanResult, scan_recording
 from rotorwave.recordings.metadata import Annotation
 from rotorwave.recordings.recording import Recording
@@ -28,6 +29,7 @@ def scan(
     report: PathLike | None = None,
     annotate: bool = False,
     links: PathLike | None = None,
+    calibration: PathLike | None = None,
     **options: Unpack[ReadOptions],
 ) -> ScanResult:
     """Find and name the radio links in one recording and, given a model, classify it.
@@ -37,8 +39,9 @@ def scan(
     report : where to write an HTML page
     annotate : add the detections to the recording's SigMF metadata
     links : a TOML file of links to look for besides those built in
+    calibration : a file from `calibrate`, whose standing emitters are then no drones
     """
-    job = _Job.prepare(model, report, annotate, links)
+    job = _Job.prepare(model, report, annotate, links, calibration)
     result = job.scan(open(source, **options))
     job.write_report([result])
     return result
@@ -51,13 +54,14 @@ def scan_files(
     report: PathLike | None = None,
     annotate: bool = False,
     links: PathLike | None = None,
+    calibration: PathLike | None = None,
     **options: Unpack[ReadOptions],
 ) -> Iterator[ScanResult | RotorwaveError]:
     """As `scan` for files, folders and archives, yielding each recording's result or error in turn.
 
     The report is written after the last one.
     """
-    job = _Job.prepare(model, report, annotate, links)
+    job = _Job.prepare(model, report, annotate, links, calibration)
     results, failures = [], []
     for found in find_recordings(paths, ReadSettings.parse(**options)):
         try:
@@ -80,6 +84,7 @@ class _Job:
     page: Path | None
     annotate: bool
     links: Mapping[str, Link]
+    calibration: Calibration | None
 
     @classmethod
     def prepare(
@@ -88,17 +93,24 @@ class _Job:
         report: PathLike | None,
         annotate: bool,
         links: PathLike | None,
+        calibration: PathLike | None,
     ) -> "_Job":
         page = None if report is None else check_output(report, suffix=".html")
         if not (model is None or isinstance(model, Model)):
             from rotorwave.models.model_file import load_model
 
             model = load_model(model)
-        return cls(model, page, annotate, link_table() if links is None else load_links(links))
+        return cls(
+            model,
+            page,
+            annotate,
+            link_table() if links is None else load_links(links),
+            None if calibration is None else Calibration.load(calibration),
+        )
 
     def scan(self, recording: Recording) -> ScanResult:
         metadata = metadata_path(recording) if self.annotate else None
-        result = scan_recording(recording, self.model, self.links)
+        result = scan_recording(recording, self.model, self.links, self.calibration)
         if metadata:
             rate_hz = recording.sample_rate_hz
             write_annotations(metadata, (_annotation(d, rate_hz) for d in result.detections))

@@ -16,6 +16,7 @@ from rotorwave.cli import (
     learning,
     scanning,
     simulating,
+    watching,
 )
 from rotorwave.cli.output import BAD_INPUT_STATUS, say_error, say_warning
 from rotorwave.core.errors import RotorwaveError, RotorwaveWarning
@@ -31,6 +32,9 @@ for command in (
     demo.demo,
     info.info,
     scanning.scan,
+    watching.watch,
+    watching.record,
+    watching.calibrate,
     learning.train,
     evaluating.evaluate,
     exploring.summarize,

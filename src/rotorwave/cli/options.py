@@ -74,6 +74,10 @@ Seed = Annotated[int, Option(metavar="N", min=0, max=2**31 - 1, help="Seeds ever
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Also write a self-contained page.")
 ]
+Links = Annotated[Path | None, Option(metavar="FILE.toml", help="More radio links to look for.")]
+Calibration = Annotated[
+    Path | None, Option(metavar="FILE.json", help="What calibrate has learned about the site.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
 
 

@@ -25,9 +25,8 @@ def scan(
     annotate: Annotated[
         bool, Option("--annotate", help="Add the detections to the SigMF metadata.")
     ] = False,
-    links: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="More radio links to look for.")
-    ] = None,
+    links: options.Links = None,
+    calibration: options.Calibration = None,
     rate: options.Rate = None,
     freq: options.Freq = None,
     sample_format: options.Format = None,
@@ -38,7 +37,13 @@ def scan(
     reading = options.read_options(rate, freq, sample_format, channel)
     scanned = failed = False
     for outcome in rotorwave.scan_files(
-        files, model, report=report, annotate=annotate, links=links, **reading
+        files,
+        model,
+        report=report,
+        annotate=annotate,
+        links=links,
+        calibration=calibration,
+        **reading,
     ):
         if isinstance(outcome, rotorwave.RotorwaveError):
             failed = True

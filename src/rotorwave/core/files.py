@@ -1,6 +1,7 @@
 """Writing files so that a crash or a full disk leaves the old one or none."""
 
 import os
+import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,6 +40,15 @@ def unwritable(target: Path, error: OSError) -> WriteError:
     reason = os.strerror(error.errno) if error.errno else error
     return WriteError(
         f"{target}: cannot be written ({reason}). Free some space or choose another place."
+    )
+
+
+def escape_name(text: str) -> str:
+    """A user's text as one part of a path or topic. Different texts stay different."""
+    return re.sub(
+        r"[^\w .-]|^[ .]|[ .]$",
+        lambda found: "".join(f"%{byte:02X}" for byte in found[0].encode(errors="replace")),
+        text,
     )
 
 

@@ -23,6 +23,17 @@ def stderr_console() -> "Console":
 
 
 @contextmanager
+def no_progress() -> Iterator[None]:
+    """Keep the work inside, in any thread, from drawing bars."""
+    taken = _drawing.acquire(blocking=False)
+    try:
+        yield
+    finally:
+        if taken:
+            _drawing.release()
+
+
+@contextmanager
 def progress(description: str, total: float | None) -> Iterator[Advance]:
     """Yield a function that advances a bar. Work inside another bar draws none of its own."""
     console = stderr_console()

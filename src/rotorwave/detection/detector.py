@@ -1,11 +1,11 @@
 """The streaming detector: blocks of samples in, detections out."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from types import TracebackType
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -51,6 +51,17 @@ class _Survey:
     damaged_samples: int
 
 
+class Look(NamedTuple):
+    """A searched block, for those who share its transform. ``busy`` if any signal is in it."""
+
+    start_s: float
+    stop_s: float
+    values: Values
+    cells: Floats
+    floor: Floats
+    busy: bool
+
+
 class Detector:
     """Finds and names the bursts in one unbroken stream at one tuning.
 
@@ -74,6 +85,7 @@ class Detector:
         links: Mapping[str, Link] | None = None,
         sample_format: SampleFormat | None = None,
         start_s: float = 0.0,
+        on_look: Callable[[Look], None] | None = None,
     ) -> None:
         """With ``sample_format``, `feed` takes the numbers as stored, which is quicker.
 
@@ -84,7 +96,7 @@ class Detector:
         self.grid = grid = Grid(sample_rate_hz)
         self.searched_samples = self.damaged_samples = 0
         self._format = sample_format or SampleFormat.parse("cf32")
-        self._start_s = start_s
+        self._start_s, self._on_look = start_s, on_look
         signatures = signatures_of(links or link_table(), grid)
         self._floor = Floor(grid)
         self._examiner = Examiner(signatures, grid)
@@ -115,15 +127,25 @@ class Detector:
                 detections += self._digest()
         return self._timed(detections)
 
-    def flush(self) -> list[Detection]:
-        """End the stream, and return all that was held back."""
+    def pause(self) -> list[Detection]:
+        """Search all that was fed. No burst is followed beyond it, but the tracks are kept."""
         if sum(map(len, self._partial)) >= MIN_COLUMNS * self.grid.column_samples:
             self._submit()
         detections = []
         while self._surveys:
             detections += self._digest()
+        self._partial, self._previous, self._running_on = [], (), []
+        return self._timed(detections)
+
+    def resume(self, position: int) -> None:
+        """After `pause`, go on at this sample, counting from the first that was fed."""
+        self._position = position
+
+    def flush(self) -> list[Detection]:
+        """End the stream, and return all that was held back."""
+        detections = self.pause()
         self.close()
-        return self._timed(detections + self._namer.flush())
+        return detections + self._timed(self._namer.flush())
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
@@ -202,6 +224,13 @@ class Detector:
             bursts = [burst for burst in bursts if not finder.covers(burst)]
         self._examiner.examine(bursts, blocks)
         bursts += steady.others(block)
+        if self._on_look:
+            start_s, stop_s = (
+                self._start_s + n / self.grid.sample_rate_hz for n in (block.start, block.stop)
+            )
+            self._on_look(
+                Look(start_s, stop_s, block.values, survey.cells, floor, bool(named or bursts))
+            )
         return [
             *(self._namer.detection(burst, name) for burst, name in named),
             *self._namer.add(bursts, block.stop / self.grid.sample_rate_hz),

@@ -33,6 +33,8 @@ class Detection:
     evidence: str
     hops: bool = False
     continuous: bool = False
+    # A calibration knows it as part of the site, so it is no drone whatever its link.
+    standing: bool = False
 
     def to_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in _JSON_KEYS}
@@ -69,6 +71,8 @@ class Emitter:
 
     def distance(self, detection: Detection) -> float:
         """Under 0.5 if the detection is this emitter's: the share of its band that lies outside."""
+        if detection.drone != self.drone:
+            return 2.0
         if detection.hops or self.best.hops:
             return 0.0 if detection.hops == self.best.hops else 2.0
         low_hz, high_hz = self.best.low_hz, self.best.high_hz

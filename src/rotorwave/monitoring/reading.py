@@ -6,9 +6,11 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
 from rotorwave.core.progress import Advance
-from rotorwave.detection import Detector, Sightings
+from rotorwave.detection import Sightings
 from rotorwave.detection.grid import Grid
 from rotorwave.links import Link
+from rotorwave.monitoring.calibration import Calibration
+from rotorwave.monitoring.listening import Listener
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.sample_format import Values
 from rotorwave.recordings.stores import ReadValues, Store
@@ -17,15 +19,26 @@ from rotorwave.recordings.stores import ReadValues, Store
 class DetectionPass:
     """Takes each sample once, in order, and starts a new detector after every gap or retuning."""
 
-    def __init__(self, recording: Recording, links: Mapping[str, Link], advance: Advance) -> None:
+    def __init__(
+        self,
+        recording: Recording,
+        links: Mapping[str, Link],
+        advance: Advance,
+        calibration: Calibration | None = None,
+    ) -> None:
         self.sightings = Sightings()
-        self.searched_samples = self.damaged_samples = 0
+        self.listener = Listener(
+            recording.sample_rate_hz,
+            recording.sample_format,
+            links,
+            lambda _, detections: self.sightings.add(detections),
+            calibration=calibration,
+        )
         self.heard_anything = False
-        self._recording, self._links, self._advance = recording, links, advance
+        self._recording, self._advance = recording, advance
         self._spans = deque(recording.spans)
         self._block_samples = Grid(recording.sample_rate_hz).block_samples
         self._position = 0
-        self._detector: Detector | None = None
 
     def overhear(self, read: ReadValues, start: int, stop: int) -> Values:
         """Read for someone else, and take what is new in it and whatever they skipped."""
@@ -40,8 +53,7 @@ class DetectionPass:
                 self._catch_up(read, len(self._recording))
 
     def close(self) -> None:
-        if self._detector:
-            self._detector.close()
+        self.listener.close()
 
     def _catch_up(self, read: ReadValues, stop: int) -> None:
         while self._spans and self._position < stop:
@@ -49,29 +61,18 @@ class DetectionPass:
             self._take(read(self._position, end))
 
     def _take(self, values: Values) -> None:
-        recording = self._recording
         while len(values) and self._spans:
             span = self._spans[0]
-            detector = self._detector = self._detector or Detector(
-                recording.sample_rate_hz,
-                span.center_frequency_hz,
-                links=self._links,
-                sample_format=recording.sample_format,
-                start_s=span.start / recording.sample_rate_hz,
-            )
             part, values = (
                 values[: span.stop - self._position],
                 values[span.stop - self._position :],
             )
             self.heard_anything = self.heard_anything or bool((part != part[0]).any())
-            self.sightings.add(detector.feed(part))
+            self.listener.feed(part, self._position, span.center_frequency_hz)
             self._position += len(part)
             self._advance(len(part))
             if self._position == span.stop:
-                self.sightings.add(detector.flush())
-                self.searched_samples += detector.searched_samples
-                self.damaged_samples += detector.damaged_samples
-                self._detector = None
+                self.listener.finish()
                 self._spans.popleft()
 
 

@@ -13,6 +13,7 @@ from rotorwave.detection.coverage import blind_spots
 from rotorwave.detection.results import MAX_DETECTIONS
 from rotorwave.links import Link, link_table
 from rotorwave.models.model import Classification, Model
+from rotorwave.monitoring.calibration import Calibration
 from rotorwave.monitoring.reading import DetectionPass, TappedStore
 from rotorwave.recordings.recording import Recording
 
@@ -56,13 +57,20 @@ class ScanResult:
 
 
 def scan_recording(
-    recording: Recording, model: Model | None = None, links: Mapping[str, Link] | None = None
+    recording: Recording,
+    model: Model | None = None,
+    links: Mapping[str, Link] | None = None,
+    calibration: Calibration | None = None,
 ) -> ScanResult:
     """Detect and, with a model, classify. Either way the samples are read once."""
     links, classification = links or link_table(), None
+    if calibration:
+        calibration.check_covers(
+            recording.name, [hz for _, hz in recording.captures], recording.sample_rate_hz
+        )
     with (
         progress(f"Scanning {recording.name}", len(recording)) as advance,
-        closing(DetectionPass(recording, links, advance)) as reading,
+        closing(DetectionPass(recording, links, advance, calibration)) as reading,
     ):
         if model:
             tapped = TappedStore(recording.sample_format, recording.store, reading)
@@ -93,7 +101,7 @@ def scan_recording(
 
 def _check(recording: Recording, reading: DetectionPass, *, classified: bool) -> None:
     """A model has already refused, or warned of, samples that are not worth scanning."""
-    name = recording.name
+    name, listener = recording.name, reading.listener
     if reading.sightings.omitted:
         warn(
             f"{name}: listing only the first {MAX_DETECTIONS:,} detections of each link. "
@@ -101,19 +109,19 @@ def _check(recording: Recording, reading: DetectionPass, *, classified: bool) ->
         )
     if classified:
         return
-    if not reading.searched_samples:
+    if not listener.searched_samples:
         raise InputError(
             f"{name}: is too short. It lasts {format_duration(recording.duration_s)}, and no "
             "stretch between breaks is long enough to hold a burst. Record for longer."
         )
-    if reading.damaged_samples >= reading.searched_samples:
+    if listener.damaged_samples >= listener.searched_samples:
         raise InputError(
             f"{name}: holds no usable number, only NaN or overflowing values. "
             "Check --format, or record it again."
         )
-    if reading.damaged_samples:
+    if listener.damaged_samples:
         warn(
-            f"{name}: {format_count(reading.damaged_samples, 'sample')} are NaN or overflow, and "
+            f"{name}: {format_count(listener.damaged_samples, 'sample')} are NaN or overflow, and "
             "were read as silence. If that is most of them, check --format."
         )
     if not reading.heard_anything:

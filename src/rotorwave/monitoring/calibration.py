@@ -1,0 +1,190 @@
+"""The calibration file: a site's standing emitters and thresholds, for each centre frequency."""
+
+import json
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rotorwave.core.errors import InputError, warn
+from rotorwave.core.files import PathLike, atomic_path
+from rotorwave.core.units import format_hz, format_rate
+from rotorwave.detection import Detection
+
+FORMAT, FORMAT_VERSION = "rotorwave-calibration", 1
+# A signal this much stronger than a standing emitter ever was is something else.
+STANDING_MARGIN_DB = 6.0
+# Centres are the same if they differ by less than this share of the sample rate.
+_SAME_CENTER = 0.01
+_MAX_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class StandingEmitter:
+    """``drone`` says that its link is a drone's, as a neighbour's video camera's may be."""
+
+    link: str
+    drone: bool
+    hops: bool
+    low_hz: float
+    high_hz: float
+    strongest_snr_db: float
+
+    def explains(self, found: Detection) -> bool:
+        if (found.link, found.hops) != (self.link, self.hops):
+            return False
+        shared_hz = min(self.high_hz, found.high_hz) - max(self.low_hz, found.low_hz)
+        return (
+            self.hops or shared_hz > 0.5 * (found.high_hz - found.low_hz)
+        ) and found.snr_db <= self.strongest_snr_db + STANDING_MARGIN_DB
+
+
+@dataclass(frozen=True)
+class Site:
+    """What was learned at one tuning.
+
+    ``raise_votes`` holds the links whose threshold had to be raised. With them, the background
+    shows with 95% confidence no more than ``supported_per_hour`` false alarms an hour.
+    """
+
+    center_frequency_hz: float | None
+    sample_rate_hz: float
+    duration_s: float
+    noise_floor_dbfs: float
+    standing: tuple[StandingEmitter, ...]
+    raise_votes: dict[str, float]
+    alarms: int
+    supported_per_hour: float
+
+    @property
+    def tuning(self) -> str:
+        return describe_tuning(self.center_frequency_hz, self.sample_rate_hz)
+
+    def screen(self, found: Detection) -> Detection:
+        if not any(emitter.explains(found) for emitter in self.standing):
+            return found
+        evidence = f"{found.evidence}; always on the air at this site"
+        return replace(found, drone=False, standing=True, evidence=evidence)
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Its thresholds hold only for its ``window_s``, ``clear_votes`` and ``model``."""
+
+    false_alarms_per_hour: float
+    window_s: float
+    clear_votes: float
+    model: str | None
+    origin: str
+    sites: tuple[Site, ...]
+
+    @property
+    def supported(self) -> bool:
+        """Whether the background was long and quiet enough to vouch for the rate asked for."""
+        return all(site.supported_per_hour <= self.false_alarms_per_hour for site in self.sites)
+
+    def site(self, center_hz: float | None, sample_rate_hz: float) -> Site | None:
+        for site in self.sites:
+            known_hz = site.center_frequency_hz
+            if math.isclose(site.sample_rate_hz, sample_rate_hz, rel_tol=1e-4) and (
+                known_hz == center_hz
+                if known_hz is None or center_hz is None
+                else abs(known_hz - center_hz) < _SAME_CENTER * sample_rate_hz
+            ):
+                return site
+        return None
+
+    def check_covers(
+        self, name: str, centers_hz: Iterable[float | None], sample_rate_hz: float
+    ) -> None:
+        """Refuse a source that it says nothing about, and warn of one that it knows in part."""
+        centers_hz = list(dict.fromkeys(centers_hz))
+        missing = [
+            describe_tuning(hz, sample_rate_hz)
+            for hz in centers_hz
+            if not self.site(hz, sample_rate_hz)
+        ]
+        if len(missing) == len(centers_hz):
+            raise InputError(
+                f"{name}: is at {missing[0]}, but the calibration was made at "
+                f"{'; '.join(site.tuning for site in self.sites)}. Calibrate at this tuning."
+            )
+        if missing:
+            warn(f"{name}: the calibration has nothing for {'; '.join(missing)}.")
+
+    def to_json(self) -> dict[str, Any]:
+        header = {"format": FORMAT, "format_version": FORMAT_VERSION}
+        return {**header, "supported": self.supported, **asdict(self)}
+
+    def save(self, path: PathLike) -> None:
+        with atomic_path(path) as partial:
+            partial.write_text(json.dumps(self.to_json(), indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Calibration":
+        content = read_calibration(path)
+        if content.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{path}: has format version {content.get('format_version')!r}, and this rotorwave "
+                f"reads {FORMAT_VERSION}. Update rotorwave, or run calibrate again."
+            )
+        try:
+            return cls(
+                _number(content["false_alarms_per_hour"]),
+                _number(content["window_s"]),
+                _number(content["clear_votes"]),
+                content["model"],
+                str(content["origin"]),
+                tuple(map(_site, content["sites"])),
+            )
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            what = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise InputError(f"{path}: is damaged ({what}). Run calibrate again.") from error
+
+
+def describe_tuning(center_hz: float | None, sample_rate_hz: float) -> str:
+    center = "an unknown centre" if center_hz is None else format_hz(center_hz)
+    return f"{center}, {format_rate(sample_rate_hz)}"
+
+
+def read_calibration(path: PathLike) -> dict[str, Any]:
+    """The content of a calibration file of any version."""
+    try:
+        with Path(path).open("rb") as stream:
+            content = json.loads(stream.read(_MAX_BYTES))
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError(f"{path}: is not a whole calibration file. rotorwave calibrate makes one.")
+    return content
+
+
+def _number(value: Any) -> float:
+    if type(value) not in (int, float) or not math.isfinite(value):
+        raise ValueError(f"{value!r} is not a number")
+    return float(value)
+
+
+def _site(entry: dict[str, Any]) -> Site:
+    center_hz = entry["center_frequency_hz"]
+    return Site(
+        center_frequency_hz=None if center_hz is None else _number(center_hz),
+        standing=tuple(
+            StandingEmitter(
+                str(emitter["link"]),
+                bool(emitter["drone"]),
+                bool(emitter["hops"]),
+                *(_number(emitter[key]) for key in ("low_hz", "high_hz", "strongest_snr_db")),
+            )
+            for emitter in entry["standing"]
+        ),
+        raise_votes={link: _number(votes) for link, votes in entry["raise_votes"].items()},
+        alarms=int(_number(entry["alarms"])),
+        **{
+            key: _number(entry[key])
+            for key in ("sample_rate_hz", "duration_s", "noise_floor_dbfs", "supported_per_hour")
+        },
+    )

@@ -1,0 +1,133 @@
+"""What a sensor says, and the interface of those who listen."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from rotorwave.detection import Detection
+    from rotorwave.detection.detector import Look
+    from rotorwave.monitoring.intake import Chunk
+
+
+@dataclass(frozen=True)
+class Problem:
+    """``code`` is for programs, and ``message`` says what is wrong and what to do."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Heard:
+    """An emitter as it stands. ``id`` is the same in its alert and its clear.
+
+    ``label`` is the aircraft that a model names. A model's own alert has the link ``unknown``.
+    """
+
+    id: int
+    link: str
+    drone: bool
+    alerted: bool
+    standing: bool
+    confidence: float
+    votes: float
+    peak_votes: float
+    start_s: float
+    stop_s: float
+    center_frequency_hz: float | None
+    low_hz: float
+    high_hz: float
+    snr_db: float | None
+    evidence: str
+    label: str | None
+    by_model: bool
+
+    @property
+    def title(self) -> str:
+        if self.by_model:
+            return f"{self.label}, by the model"
+        return f"{self.link} ({self.label})" if self.label else self.link
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """``time_s`` counts stream seconds from the first sample; ``time`` is the clock's, in UTC."""
+
+    event: ClassVar[str]
+    time_s: float
+    time: str
+    sensor: str
+    simulated: bool
+
+    def to_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        emitter = fields.pop("emitter", {})
+        return {"event": self.event, **fields, **emitter}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Alert(Event):
+    event = "alert"
+    emitter: Heard
+
+    @property
+    def link(self) -> str:
+        return self.emitter.link
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clear(Event):
+    """``reason`` is ``gone``, ``no samples`` or ``end of stream``."""
+
+    event = "clear"
+    emitter: Heard
+    reason: str
+
+    @property
+    def link(self) -> str:
+        return self.emitter.link
+
+
+@dataclass(frozen=True, kw_only=True)
+class Status(Event):
+    """Counts are cumulative, and levels are those since the last status.
+
+    Every sample that the source gave is among either ``samples`` or ``dropped_samples``.
+    """
+
+    event = "status"
+    last: bool
+    samples: int
+    dropped_samples: int
+    overflows: int
+    outages: int
+    alerts: int
+    sample_rate_hz: float
+    center_frequency_hz: float | None
+    level_dbfs: float | None
+    noise_floor_dbfs: float | None
+    clip_ratio: float | None
+    load: float | None
+    backlog_s: float
+    problems: list[Problem]
+    blind_spots: dict[str, str]
+    classification: dict[str, Any] | None
+    emitters: list[Heard]
+
+
+class Observer:
+    """Is called in the detector's thread, so it must hand anything slow to another."""
+
+    def on_chunk(self, chunk: "Chunk") -> None: ...
+
+    def on_look(self, center_hz: float | None, look: "Look") -> None: ...
+
+    def on_detections(self, center_hz: float | None, detections: "list[Detection]") -> None: ...
+
+    def on_event(self, event: Event) -> None: ...
+
+    def problems(self) -> Iterable[Problem]:
+        return ()
+
+    def close(self) -> None: ...

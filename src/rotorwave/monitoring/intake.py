@@ -1,0 +1,219 @@
+"""The thread that reads a source, and the bounded queue between it and the work."""
+
+import math
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, replace
+from typing import Self
+
+from rotorwave.core.errors import InputError, hold_warnings, warn
+from rotorwave.detection.grid import Grid
+from rotorwave.monitoring.sources.source import POLL_S, Gap, Piece, Source, SourceLostError
+from rotorwave.recordings.sample_format import Values
+
+# After this long without a sample, a radio's stream is taken to be broken.
+SILENCE_S = 1.0
+# A longer backlog would only make alerts late. A source that can wait needs little.
+_LIVE_BACKLOG_S, _PATIENT_BACKLOG_S = 3.0, 0.25
+# Once full, the queue drains to this share before it takes more. What survives an overload is
+# then a few long stretches, in which links can still be named, and not every other block.
+_RESUME_SHARE = 0.25
+_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 5.0
+# With --duration, a source that sends nothing is waited for at least this long.
+_LEAST_PATIENCE_S = 5.0
+# After each read the thread waits this long for the interpreter. Python's 5 ms outlasts a pipe.
+_SWITCH_INTERVAL_S = 3e-4
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """``start`` counts samples from the first, with those that were dropped or never came."""
+
+    values: Values
+    start: int
+    center_hz: float | None
+    follows_on: bool
+    unrelated: bool
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.values)
+
+    def part(self, start: int, stop: int) -> "Chunk":
+        skipped = max(start - self.start, 0)
+        values = self.values[skipped : max(stop - self.start, 0)]
+        return replace(self, values=values, start=self.start + skipped)
+
+
+class Intake:
+    """Iterating yields chunks, and None whenever there has been none for a moment.
+
+    A live source is never kept waiting: what does not fit is dropped and counted. Any other waits.
+    """
+
+    def __init__(
+        self, source: Source, *, buffer_mb: float, duration_s: float | None, stop: threading.Event
+    ) -> None:
+        self.source = source
+        self.dropped_samples = self.overflows = self.outages = 0
+        self.silent_s = 0.0
+        # Why the source is away, while it is.
+        self.trouble: str | None = None
+        self._warnings: list[str] = []
+        rate_hz = source.sample_rate_hz
+        self._block_samples = Grid(rate_hz).block_samples
+        self._capacity = min(
+            buffer_mb * 1e6 / source.sample_format.sample_bytes,
+            (_LIVE_BACKLOG_S if source.live else _PATIENT_BACKLOG_S) * rate_hz,
+        )
+        self._end = max(1, round(duration_s * rate_hz)) if duration_s else sys.maxsize
+        self._patience_s = max(duration_s or math.inf, _LEAST_PATIENCE_S)
+        self._asked_to_stop, self._stop = stop, threading.Event()
+        self._queue: deque[Chunk] = deque()
+        self._changed = threading.Condition()
+        self._position = self._queued_samples = 0
+        self._broken = self._unrelated = self._shedding = self._finished = False
+        self._error: BaseException | None = None
+        self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
+
+    @property
+    def backlog_s(self) -> float:
+        return self._queued_samples / self.source.sample_rate_hz
+
+    @property
+    def time_s(self) -> float:
+        """How far the stream has come. A radio's clock runs on while it is silent."""
+        silent_s = self.silent_s if self.source.live and self._position else 0.0
+        return self._position / self.source.sample_rate_hz + silent_s
+
+    def __enter__(self) -> Self:
+        self._usual_interval_s = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_INTERVAL_S)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        self._thread.join(2.0)
+        sys.setswitchinterval(self._usual_interval_s)
+
+    def __iter__(self) -> Iterator[Chunk | None]:
+        idle_while_stopping_s = 0.0
+        # A driver that hangs must not keep the program from ending.
+        while idle_while_stopping_s < 3.0:
+            if self._asked_to_stop.is_set():
+                self._stop.set()
+            with self._changed:
+                self._changed.wait_for(lambda: self._queue or self._finished, POLL_S)
+                if self._finished and not self._queue:
+                    return
+                if chunk := self._queue.popleft() if self._queue else None:
+                    self._queued_samples -= len(chunk.values)
+                    self._changed.notify_all()
+            idle_while_stopping_s += POLL_S * (self._stop.is_set() and not chunk)
+            yield chunk
+
+    def pass_on_warnings(self) -> None:
+        """The source's, which its own thread must not stop to print."""
+        while self._warnings:
+            warn(self._warnings.pop(0))
+
+    def conclude(self) -> None:
+        """Raise what ended the stream, unless that was its end or a request to stop."""
+        if self._error:
+            raise self._error
+        if not (self._position or self._asked_to_stop.is_set()):
+            raise InputError(f"{self.source.name}: gave no samples. {self.source.advice}".strip())
+
+    def _run(self) -> None:
+        try:
+            with closing(self.source), hold_warnings() as self._warnings:
+                self._read_with_retries()
+        except BaseException as error:
+            self._error = error
+        with self._changed:
+            self._finished = True
+            self._changed.notify_all()
+
+    def _read_with_retries(self) -> None:
+        self._started_s = self._heard_s = time.monotonic()
+        wait_s = _FIRST_RETRY_S
+        while not self._stop.is_set():
+            position = self._position
+            try:
+                return self._read()
+            except SourceLostError as error:
+                self.outages += self.trouble is None
+                self.trouble = str(error)
+            # Only a connection that lasted shows that the trouble was over.
+            if self._position > position + self.source.sample_rate_hz:
+                wait_s = _FIRST_RETRY_S
+            retry_at_s = time.monotonic() + wait_s
+            while time.monotonic() < retry_at_s and not self._stop.wait(POLL_S):
+                self._note_silence()
+            wait_s = min(2 * wait_s, _LONGEST_RETRY_S)
+        return None
+
+    def _read(self) -> None:
+        with closing(self.source.read(self._block_samples, self._stop)) as arrivals:
+            for arrival in arrivals:
+                if arrival is None:
+                    self._note_silence()
+                elif isinstance(arrival, Gap):
+                    self._skip(arrival)
+                else:
+                    self._take(arrival)
+                if self._position >= self._end:
+                    return
+
+    def _note_silence(self) -> None:
+        self.silent_s = time.monotonic() - self._heard_s
+        if self.silent_s > self._patience_s or (
+            self.silent_s > SILENCE_S and self.time_s * self.source.sample_rate_hz >= self._end
+        ):
+            self._stop.set()
+
+    def _skip(self, gap: Gap) -> None:
+        if self._position:
+            samples = min(gap.samples, self._end - self._position)
+            self._position, self._broken = self._position + samples, True
+            self.dropped_samples += samples * gap.lost
+            self.overflows += gap.lost and not gap.samples
+
+    def _take(self, piece: Piece) -> None:
+        rate_hz = self.source.sample_rate_hz
+        if self.source.live and (self.trouble or self.silent_s > SILENCE_S):
+            self._skip(Gap(round(self.silent_s * rate_hz), lost=False))
+        self.trouble, self.silent_s = None, 0.0
+        if not len(values := piece.values[: self._end - self._position]):
+            return
+        start, self._position = self._position, self._position + len(values)
+        if self.source.paced:
+            self._stop.wait(self._started_s + self._position / rate_hz - time.monotonic())
+        self._unrelated |= piece.unrelated
+        with self._changed:
+            if self._has_room():
+                follows_on = bool(start) and not (self._broken or self._unrelated)
+                self._queue.append(
+                    Chunk(values, start, piece.center_hz, follows_on, self._unrelated)
+                )
+                self._queued_samples += len(values)
+                self._broken = self._unrelated = False
+                self._changed.notify_all()
+            else:
+                self.dropped_samples += len(values)
+                self._broken = True
+        self._heard_s = time.monotonic()
+
+    def _has_room(self) -> bool:
+        if self.source.live:
+            limit = self._capacity * (_RESUME_SHARE if self._shedding else 1)
+            self._shedding = self._queued_samples >= limit
+            return not self._shedding
+        while self._queued_samples >= self._capacity and not self._stop.is_set():
+            self._changed.wait(POLL_S)
+        return True

@@ -1,0 +1,148 @@
+"""SigMF clips of the samples around each alert, within a quota."""
+
+import json
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rotorwave.core.errors import InputError
+from rotorwave.core.files import escape_name, unwritable
+from rotorwave.detection import Detection
+from rotorwave.monitoring.capturing import Layout, unused_name
+from rotorwave.monitoring.events import Alert, Event, Observer, Problem, Status
+from rotorwave.monitoring.intake import Chunk
+from rotorwave.monitoring.outputs.outlet import Courier, Sink
+from rotorwave.monitoring.settings import Settings
+from rotorwave.monitoring.sources.source import Source
+from rotorwave.recordings.metadata import Annotation
+from rotorwave.recordings.sigmf_writer import sigmf_paths, write_sigmf
+
+# Clips are large, so few wait in memory for a slow or full disk.
+MAX_WAITING = 2
+_MAX_BOXES = 500
+_METADATA_BYTES = 4096 + 512 * _MAX_BOXES
+_NAME = re.compile(r"alert_\d{8}T\d{6}\.\d{3}Z_.*\.sigmf-meta")
+
+
+@dataclass(eq=False)
+class _Clip:
+    alert: Alert
+    chunks: list[Chunk]
+    stop: int
+    boxes: list[Detection] = field(default_factory=list)
+
+
+class Clips(Observer):
+    """Half of a clip lies before its alert. Alerts that fall within a clip share it."""
+
+    def __init__(self, folder: Path, settings: Settings, source: Source) -> None:
+        quota_bytes, rate_hz = 1e6 * settings.clips_quota_mb, source.sample_rate_hz
+        clip_bytes = settings.clip_s * rate_hz * source.sample_format.sample_bytes
+        if clip_bytes + _METADATA_BYTES > quota_bytes:
+            raise InputError(
+                f"One clip takes {(clip_bytes + _METADATA_BYTES) / 1e6:,.1f} MB, more than the "
+                "quota. Raise clips_quota_mb, or lower clip_s."
+            )
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise unwritable(folder, error) from error
+        self._half_samples, self._rate_hz = round(settings.clip_s * rate_hz / 2), rate_hz
+        self._recent: deque[Chunk] = deque()
+        self._boxes: deque[Detection] = deque(maxlen=_MAX_BOXES)
+        self._open: _Clip | None = None
+        self._courier = Courier(
+            _ClipFolder(folder, source, quota_bytes), most_waiting=MAX_WAITING, noun="clips"
+        )
+
+    def on_chunk(self, chunk: Chunk) -> None:
+        self._recent.append(chunk)
+        while self._recent[0].stop <= chunk.stop - self._half_samples:
+            self._recent.popleft()
+        if self._open:
+            self._open.chunks.append(chunk)
+            if chunk.stop >= self._open.stop:
+                self._finish()
+
+    def on_detections(self, center_hz: float | None, detections: list[Detection]) -> None:
+        self._boxes += (found for found in detections if found.drone)
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, Alert) and self._recent and not self._open:
+            self._open = _Clip(
+                event, list(self._recent), self._recent[-1].stop + self._half_samples
+            )
+        elif isinstance(event, Status) and any(p.code == "no-samples" for p in event.problems):
+            self._finish()
+
+    def problems(self) -> Iterator[Problem]:
+        return self._courier.problems()
+
+    def close(self) -> None:
+        self._finish()
+        self._courier.close()
+
+    def _finish(self) -> None:
+        if not (clip := self._open):
+            return
+        start, self._open = clip.stop - 2 * self._half_samples, None
+        parts = (chunk.part(start, clip.stop) for chunk in clip.chunks)
+        clip.chunks, clip.boxes = [part for part in parts if len(part.values)], list(self._boxes)
+        self._courier.put(clip)
+
+
+class _ClipFolder(Sink[_Clip]):
+    """The oldest clips make way for a new one. No other file is counted or touched."""
+
+    code = "clips"
+    closing_s = 10.0
+
+    def __init__(self, folder: Path, source: Source, quota_bytes: float) -> None:
+        self.name, self._folder = f"Clips in {folder}", folder
+        self._source, self._quota_bytes = source, quota_bytes
+
+    def send(self, item: _Clip) -> None:
+        source, alert, layout = self._source, item.alert, Layout()
+        for chunk in item.chunks:
+            layout.add(chunk)
+        self._make_room(layout.samples * source.sample_format.sample_bytes + _METADATA_BYTES)
+        stem = f"alert_{re.sub('[-:]', '', alert.time)}_{escape_name(alert.link[:32])}"
+        write_sigmf(
+            unused_name(self._folder, stem),
+            (chunk.values for chunk in item.chunks),
+            sample_format=source.sample_format,
+            sample_rate_hz=source.sample_rate_hz,
+            spans=layout.spans,
+            description=f"Alert {alert.emitter.id}: {alert.emitter.title}",
+            annotations=self._annotations(item),
+            tags={"clip_of": alert.sensor} | ({"simulated": True} if source.simulated else {}),
+        )
+
+    def _annotations(self, clip: _Clip) -> Iterator[Annotation]:
+        rate_hz, written = self._source.sample_rate_hz, 0
+        total = sum(len(chunk.values) for chunk in clip.chunks)
+        for chunk in clip.chunks:
+            for box in clip.boxes:
+                if chunk.start <= (start := round(box.start_s * rate_hz)) < chunk.stop:
+                    first = written + start - chunk.start
+                    count = min(round(box.stop_s * rate_hz) - start, total - first)
+                    yield Annotation(first, count, box.low_hz, box.high_hz, box.link)
+            written += len(chunk.values)
+
+    def _make_room(self, needed_bytes: int) -> None:
+        clips = [sigmf_paths(path) for path in sorted(self._folder.iterdir()) if _is_clip(path)]
+        sizes = [sum(path.stat().st_size for path in pair if path.exists()) for pair in clips]
+        while clips and sum(sizes) + needed_bytes > self._quota_bytes:
+            sizes.pop(0)
+            for path in reversed(clips.pop(0)):
+                path.unlink(missing_ok=True)
+
+
+def _is_clip(path: Path) -> bool:
+    if _NAME.fullmatch(path.name):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            return "clip_of" in json.loads(path.read_bytes())["global"]["rotorwave:tags"]
+    return False
