@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,11 @@ _PASSBAND_EDGE = 0.42
 # A steady signal is reported without a name only if it stands this far above the rest of the band.
 _STEADY_RATIO = 10.0
 _SPUR_BINS = 4
+
+
+@lru_cache(maxsize=1024)
+def _width_text(width_hz: int) -> str:
+    return format_rounded(width_hz, digits=2)
 
 
 @dataclass(eq=False, slots=True)
@@ -66,7 +72,7 @@ class Burst:
 
     @property
     def shape(self) -> str:
-        width = f"{'at least ' * self.cut}{format_rounded(self.width_hz, digits=2)}"
+        width = f"{'at least ' * self.cut}{_width_text(round(self.width_hz))}"
         if self.steady:
             return f"{width}, continuous"
         length = format_duration(float(f"{self.duration_s:.3g}"))

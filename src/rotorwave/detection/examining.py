@@ -1,21 +1,27 @@
 """Choosing the few bursts that are worth a close look, and taking it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rotorwave.detection.bursts import Burst
 from rotorwave.detection.grid import Block, Grid, read_blocks
-from rotorwave.detection.signatures import SHOWN, Signature
-from rotorwave.detection.waveforms.snippet import Snippet
+from rotorwave.detection.signatures import SHOWN, Shapes, Signature, WaveformTest
+from rotorwave.detection.waveforms.snippet import NOTHING, Snippet
 
 # Looks as (at once, then per second): in all, at each shape that may be a drone's, at any other.
-_ALL_LOOKS, _SUSPECT_LOOKS, _OTHER_LOOKS = (250.0, 100.0), (10.0, 6.0), (4.0, 2.0)
-# Enough of a burst for any test: time times width, within these times.
-_LOOKS_PER_SNIPPET = 6000
+_ALL_LOOKS, _SUSPECT_LOOKS, _OTHER_LOOKS = (200.0, 60.0), (12.0, 8.0), (4.0, 2.0)
+# A look that leaves no doubt uses up this many more of its kind's, since the next would add little.
+_SETTLED_COST = 2.0
+# Enough of a burst for any test, as time times width: at 0 dB, and however strong it is.
+_SNIPPET_SIZES = (12_000, 1_200)
 _SNIPPET_S = (0.6e-3, 12e-3)
 _MIN_SNIPPET_S = 20e-6
 _MAX_SNIPPET_SAMPLES = 1 << 18
 _WIDE_HZ = 3.5e6
+# Of a strong burst that is wider than this, the middle tells all.
+_ENOUGH_HZ, _STRONG = 6e6, 4.0
 
 
 class Allowance:
@@ -25,13 +31,20 @@ class Allowance:
         self._most, self._per_second = at_once, per_second
         self._left, self._time_s = at_once, 0.0
 
-    def take(self, amount: float, *, time_s: float) -> bool:
-        earned = max(time_s - self._time_s, 0) * self._per_second
-        self._left, self._time_s = min(self._left + earned, self._most), max(time_s, self._time_s)
-        if self._left < amount:
-            return False
+    def left(self, time_s: float) -> float:
+        if time_s > self._time_s:
+            earned = (time_s - self._time_s) * self._per_second
+            self._left, self._time_s = min(self._left + earned, self._most), time_s
+        return self._left
+
+    def spend(self, amount: float) -> None:
         self._left -= amount
-        return True
+
+    def take(self, amount: float, *, time_s: float) -> bool:
+        """Spend the amount if there is that much."""
+        if enough := self.left(time_s) >= amount:
+            self.spend(amount)
+        return enough
 
 
 def kind_of(burst: Burst) -> tuple[int, int]:
@@ -40,49 +53,77 @@ def kind_of(burst: Burst) -> tuple[int, int]:
     return round(1.5 * math.log2(burst.width_hz)), channel
 
 
+@dataclass
+class _Kind:
+    looks: Allowance
+    # The test that settled the last look, which is tried first at the next.
+    likely: WaveformTest | None = None
+
+
 class Examiner:
     """Each kind of burst has its own allowance, so a busy network cannot starve a rare link."""
 
     def __init__(self, signatures: Sequence[Signature], grid: Grid) -> None:
-        self._signatures = [s for s in signatures if s.tests and not s.has_references]
+        # Everyday signals are tested for first, and one that is plain to see ends the search.
+        testable = (s for s in signatures if s.tests and not s.has_references)
+        self._shapes = Shapes(sorted(testable, key=lambda s: s.link.drone))
         self._grid = grid
         self._in_all = Allowance(*_ALL_LOOKS)
-        self._by_kind: dict[object, Allowance] = {}
+        self._kinds: dict[object, _Kind] = {}
 
     def examine(self, bursts: Sequence[Burst], blocks: tuple[Block, ...]) -> None:
         """Fill in every burst's ``fits``, and the ``findings`` of those chosen."""
-        for burst in bursts:
-            burst.fits = tuple(s for s in self._signatures if s.fits(burst))
-        suspects = {burst: tuple(s for s in burst.fits if s.link.drone) for burst in bursts}
-        for burst in sorted(bursts, key=lambda b: (not suspects[b], not b.whole, -b.duration_s)):
-            if burst.fits and (burst.steady or self._allowed(burst, suspects[burst])):
-                self._look_at(burst, blocks)
+        queues = defaultdict(list)
+        for burst, fits in zip(bursts, self._shapes.fitting(bursts), strict=True):
+            burst.fits = fits
+            if fits and burst.steady:
+                self._look_at(burst, blocks, None)
+            elif fits:
+                suspect = fits[-1] if fits[-1].link.drone else None
+                key = kind_of(burst), suspect, burst.duration_s > 150e-6
+                if key not in self._kinds:
+                    looks = _SUSPECT_LOOKS if suspect else _OTHER_LOOKS
+                    self._kinds[key] = _Kind(Allowance(*looks))
+                queues[key].append(burst)
+        now_s = blocks[0].stop / self._grid.sample_rate_hz
+        # Kinds take turns, the busiest first: odd shapes are mostly collisions and fragments.
+        turns = [
+            (turn, burst.whole, len(queue), self._kinds[key], burst)
+            for key, queue in queues.items()
+            if self._kinds[key].looks.left(now_s) >= 1
+            for turn, burst in enumerate(sorted(queue, key=lambda b: (not b.whole, b.cut)))
+        ]
+        for *_, kind, burst in sorted(turns, key=lambda t: (not t[1], t[0], -t[2])):
+            # A burst that is partly hidden makes a poor specimen, and gets only spare looks.
+            reserve = 0 if burst.whole else _ALL_LOOKS[0] / 2
+            if self._in_all.left(now_s) >= 1 + reserve and kind.looks.take(1, time_s=now_s):
+                self._in_all.spend(1)
+                kind.likely = self._look_at(burst, blocks, kind.likely)
+                best = max(burst.findings.values(), default=NOTHING)
+                kind.looks.spend(_SETTLED_COST * (best.score > 2 * SHOWN))
 
-    def _allowed(self, burst: Burst, suspected: tuple[Signature, ...]) -> bool:
-        kind = kind_of(burst), suspected[:1], burst.duration_s > 150e-6
-        if kind not in self._by_kind:
-            self._by_kind[kind] = Allowance(*(_SUSPECT_LOOKS if suspected else _OTHER_LOOKS))
-        return all(a.take(1, time_s=burst.start_s) for a in (self._by_kind[kind], self._in_all))
-
-    def _look_at(self, burst: Burst, blocks: tuple[Block, ...]) -> None:
+    def _look_at(
+        self, burst: Burst, blocks: tuple[Block, ...], likely: WaveformTest | None
+    ) -> WaveformTest | None:
+        """Returns the test that left no room for another, if one did."""
         rate_hz = self._grid.sample_rate_hz
-        wanted_s = min(max(_LOOKS_PER_SNIPPET / burst.width_hz, _SNIPPET_S[0]), _SNIPPET_S[1])
-        if burst.snr < 2:
-            wanted_s *= 2
+        size = _SNIPPET_SIZES[1] + _SNIPPET_SIZES[0] / max(burst.snr, 1)
+        least_s = _SNIPPET_S[0] * (1 if burst.snr > 2 else 2)
+        wanted_s = min(max(size / burst.width_hz, least_s), _SNIPPET_S[1])
         count = min(round(min(burst.duration_s, wanted_s) * rate_hz), _MAX_SNIPPET_SAMPLES)
         if count < max(32, _MIN_SNIPPET_S * rate_hz):
-            return
+            return None
         start = round(burst.start_s * rate_hz)
         snippet = Snippet(
             read_blocks(blocks, start, start + count),
             sample_rate_hz=rate_hz,
             center_hz=burst.center_hz,
             width_hz=burst.width_hz,
+            enough_hz=_ENOUGH_HZ if burst.snr > _STRONG and count > 3e-4 * rate_hz else math.inf,
         )
-        # The everyday signals come first, and one that is plain to see ends the search.
-        for signature in sorted(burst.fits, key=lambda s: s.link.drone):
-            for test in signature.tests:
-                if test not in burst.findings:
-                    finding = burst.findings[test] = test(snippet)
-                    if finding.score > 3 * SHOWN and finding.exclusive:
-                        return
+        tests = dict.fromkeys(test for signature in burst.fits for test in signature.tests)
+        for test in sorted(tests, key=lambda test: test is not likely):
+            finding = burst.findings[test] = test(snippet)
+            if finding.score > 3 * SHOWN and finding.exclusive:
+                return test
+        return None

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rotorwave.detection.bursts import Burst
-from rotorwave.detection.examining import kind_of
+from rotorwave.detection.clocks import ClockTrack
 from rotorwave.detection.ovens import OvenWatch
 from rotorwave.detection.results import UNKNOWN, Detection
 from rotorwave.detection.signatures import SHOWN, Signature
-from rotorwave.detection.tracks import MEMORY_S, Track, track_for
+from rotorwave.detection.tracks import MEMORY_S, Track, WaveformTrack
 from rotorwave.links import schema
 
 # A burst that may be a drone's waits this long for its track to be confirmed.
@@ -27,35 +27,56 @@ class Name(NamedTuple):
     evidence: str
 
 
-def confidence_of(support: float) -> float:
-    """0.75 where the evidence is just enough, and toward 1 as it grows."""
-    return round(min(1 - 0.25**support, 0.999), 3)
+def confidence_of(support: float, burst: Burst) -> float:
+    """0.75 where the evidence is just enough, and toward 1 as it grows.
+
+    A burst that is partly hidden may be part of something else, whatever its track's evidence.
+    """
+    return round(min(1 - 0.25**support, 0.999 if burst.whole or burst.steady else 0.9), 3)
+
+
+def _place_of(burst: Burst, signature: Signature) -> int:
+    """Alike for the bursts of one everyday emitter: any of a hopper's, or those on one channel."""
+    return 0 if signature.hops else round(2 * burst.center_hz / signature.mode.bandwidth_hz)
+
+
+def _tracks_of(signatures: Sequence[Signature]) -> dict[Signature, Track]:
+    """Hoppers first, since a link on one channel must first rule out their hops at the edge."""
+    tracks: dict[Signature, Track] = {}
+    for s in sorted(signatures, key=lambda s: not s.hops):
+        by_waveform = isinstance(s.mode.waveform, schema.Ofdm) and s.mode.waveform_known
+        on_a_clock = isinstance(s.mode.timing, schema.Frames) and not s.mode.timing.jitter_s
+        if s.link.drone and s.tests and not s.has_references:
+            kind = ClockTrack if on_a_clock and not by_waveform else WaveformTrack
+            tracks[s] = kind(s, signatures)
+    for s, track in tracks.items():
+        if isinstance(track, WaveformTrack):
+            alike = (other for other in tracks.values() if other.test is track.test)
+            track.rivals = [other for other in alike if other.signature.hops != s.hops]
+    return tracks
 
 
 class Namer:
     def __init__(self, signatures: Sequence[Signature], center_frequency_hz: float | None) -> None:
-        everyday_tests = {test for s in signatures if not s.link.drone for test in s.tests}
-        self._tracks = {
-            s: track_for(s, everyday_tests)
-            for s in signatures
-            if s.link.drone and s.tests and not s.has_references
-        }
+        self._tracks = _tracks_of(signatures)
+        self._now_s = 0.0
         self._ovens = OvenWatch(signatures)
         self._center_hz = center_frequency_hz
         self._confirmed: list[Track] = []
         self._waiting: list[tuple[float, Burst]] = []
-        self._everyday: dict[tuple[int, int], tuple[float, Name]] = {}
+        self._everyday: dict[tuple[Signature, int], Burst] = {}
 
-    def add(self, bursts: Sequence[Burst], now_s: float) -> list[Detection]:
+    def add(self, bursts: Sequence[Burst], now_s: float, *, last: bool = False) -> list[Detection]:
         """Take the bursts that start before ``now_s``, and return all that are now decided."""
+        self._now_s = now_s
         by_signature = defaultdict(list)
         for burst in bursts:
             for signature in burst.fits:
                 by_signature[signature].append(burst)
             if name := self._by_waveform(burst):
-                self._everyday[kind_of(burst)] = burst.stop_s, name
+                self._everyday[name.signature, _place_of(burst, name.signature)] = burst
         for signature, track in self._tracks.items():
-            track.update(by_signature[signature], now_s)
+            track.update(by_signature[signature], now_s, last=last)
         self._ovens.update(bursts)
         before = set(self._confirmed)
         self._confirmed = sorted(
@@ -68,7 +89,8 @@ class Namer:
         return self._settle(self._waiting + fresh, [], now_s)
 
     def flush(self) -> list[Detection]:
-        return self._settle(self._waiting, [], math.inf)
+        claimed = self.add([], self._now_s, last=True)
+        return claimed + self._settle([], self._waiting, math.inf)
 
     def detection(self, burst: Burst, name: Name | None) -> Detection:
         center_hz = self._center_hz or 0.0
@@ -78,7 +100,7 @@ class Namer:
         return Detection(
             link=name.signature.link.name if name else UNKNOWN,
             drone=bool(name and name.signature.link.drone),
-            confidence=confidence_of(name.support) if name else 0.0,
+            confidence=confidence_of(name.support, burst) if name else 0.0,
             start_s=burst.start_s,
             stop_s=burst.stop_s,
             low_hz=center_hz + burst.low_hz,
@@ -143,13 +165,17 @@ class Namer:
 
     def _by_likeness(self, burst: Burst) -> Name | None:
         """A burst that was not examined, or too short to tell, goes by the last one like it."""
-        seen_s, name = self._everyday.get(kind_of(burst), (-math.inf, None))
-        telling = burst.findings and burst.duration_s > 300e-6 and burst.snr > 30 and burst.whole
-        if not name or telling or burst.start_s > seen_s + MEMORY_S:
+        if burst.findings and burst.duration_s > 300e-6 and burst.snr > 30 and burst.whole:
             return None
-        if name.signature not in burst.fits:
-            return None
-        return Name(name.signature, 0.5, f"{burst.shape}; like a burst that was examined")
+        for signature in burst.fits:
+            place = _place_of(burst, signature)
+            for near in () if signature.link.drone else (place, place - 1, place + 1):
+                if not (seen := self._everyday.get((signature, near))):
+                    continue
+                beside = abs(burst.center_hz - seen.center_hz) > 0.4 * signature.mode.bandwidth_hz
+                if burst.start_s < seen.stop_s + MEMORY_S and (signature.hops or not beside):
+                    return Name(signature, 0.5, f"{burst.shape}; like a burst that was examined")
+        return None
 
     def _unexplained(self, burst: Burst) -> str:
         best = max(burst.findings.values(), default=None)

@@ -1,10 +1,13 @@
 """The link table as the detector reads it: which shapes a mode has, and which tests show it."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from functools import cache, cached_property, lru_cache, partial
+from itertools import compress
+from typing import Any
+
+import numpy as np
 
 from rotorwave.detection.bursts import Burst
 from rotorwave.detection.grid import Grid
@@ -23,18 +26,13 @@ _WIFI_WIDTHS = (0.25, 2.4)
 LEAST_CUT_WIDTH = 0.22
 
 
-class WaveformTest(NamedTuple):
-    """Modes with the same waveform have equal tests, so a burst takes each only once."""
-
-    function: Callable[..., Finding]
-    settings: tuple[tuple[str, Any], ...] = ()
-
-    def __call__(self, snippet: Snippet) -> Finding:
-        return self.function(snippet, **dict(self.settings))
+WaveformTest = Callable[[Snippet], Finding]
 
 
+@cache
 def _test(function: Callable[..., Finding], **settings: Any) -> WaveformTest:
-    return WaveformTest(function, tuple(settings.items()))
+    """Modes with the same waveform get the same object, so a burst takes each test only once."""
+    return partial(function, **settings)
 
 
 def _tests_of(mode: Mode) -> tuple[WaveformTest, ...]:
@@ -73,11 +71,11 @@ class Signature:
     def tests(self) -> tuple[WaveformTest, ...]:
         return _tests_of(self.mode)
 
-    @property
+    @cached_property
     def hops(self) -> bool:
         return self.mode.hopping.rule != "fixed"
 
-    @property
+    @cached_property
     def has_references(self) -> bool:
         return isinstance(self.mode.waveform, schema.Ofdm) and has_chirp(self.mode.waveform)
 
@@ -117,17 +115,34 @@ class Signature:
     def slack_s(self, length_s: float) -> float:
         return self.mode.length_tolerance * length_s + 0.7 * self.grid.column_s
 
+    @cached_property
+    def least_cut_hz(self) -> float:
+        return min(self.widths_hz[0], LEAST_CUT_WIDTH * self.mode.bandwidth_hz)
+
     def fits_width(self, burst: Burst) -> bool:
         least_hz, most_hz = self.widths_hz
-        if burst.cut:
-            least_hz = min(least_hz, LEAST_CUT_WIDTH * self.mode.bandwidth_hz)
-        return least_hz <= burst.width_hz <= most_hz
+        return (self.least_cut_hz if burst.cut else least_hz) <= burst.width_hz <= most_hz
 
-    def fits(self, burst: Burst) -> bool:
-        least_s, most_s = self.length_range_s
-        if burst.steady:
-            return most_s == math.inf and self.fits_width(burst)
-        return least_s <= burst.duration_s <= most_s and self.fits_width(burst)
+
+class Shapes:
+    """Finds the modes whose width and length a burst has, for many bursts at once."""
+
+    def __init__(self, signatures: Sequence[Signature]) -> None:
+        self._signatures = signatures
+        limits = [(s.least_cut_hz, *s.widths_hz, *s.length_range_s) for s in signatures]
+        self._limits = np.reshape(limits, (-1, 5)).T
+        self._chosen = lru_cache(maxsize=4096)(self._choose)
+
+    def fitting(self, bursts: Sequence[Burst]) -> list[tuple[Signature, ...]]:
+        shapes = [(b.width_hz, b.duration_s, b.cut, b.steady) for b in bursts]
+        width_hz, duration_s, cut, steady = np.reshape(shapes, (-1, 4)).T[:, :, None]
+        least_cut_hz, least_hz, most_hz, least_s, most_s = self._limits
+        fits = (np.where(cut, least_cut_hz, least_hz) <= width_hz) & (width_hz <= most_hz)
+        fits &= np.where(steady, np.isinf(most_s), (least_s <= duration_s) & (duration_s <= most_s))
+        return [self._chosen(row.tobytes()) for row in fits]
+
+    def _choose(self, flags: bytes) -> tuple[Signature, ...]:
+        return tuple(compress(self._signatures, flags))
 
 
 def signatures_of(links: Mapping[str, Link], grid: Grid) -> list[Signature]:

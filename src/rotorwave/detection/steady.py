@@ -17,7 +17,7 @@ from rotorwave.dsp.types import Floats
 from rotorwave.links.schema import FmVideo
 
 # What a look finds is taken to hold until the next one.
-LOOK_EVERY_S = 0.13
+LOOK_EVERY_S = 0.16
 # A picture moves its power about; only a burst this far above its mean is another signal.
 _PICTURE_SWING = 20.0
 

@@ -6,12 +6,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from rotorwave.detection.compiling import compiled
 from rotorwave.dsp.types import Doubles, Indices
 
 # Crystals are far better than this, but published periods are rounded.
 PERIOD_TOLERANCE = 0.002
 _MAX_TRIALS = 400
 _MAX_DIVISOR = 64
+_BLUETOOTH_SLOT_S, _BLUETOOTH_CLOCK_ERROR = 625e-6, 80e-6
 
 
 class Lattice(NamedTuple):
@@ -35,24 +37,14 @@ def fit_lattice(
     count, window = len(times_s), min(2 * tolerance_s / period_s, 0.5)
     frames_spanned = max(float(np.ptp(times_s)) / period_s, 1)
     reach = min(math.ceil(2 * PERIOD_TOLERANCE * frames_spanned / window), _MAX_TRIALS // 2)
-    # Nearest first, so that the table's own period wins a tie.
-    errors = np.array(sorted(range(-reach, reach + 1), key=abs)) * (PERIOD_TOLERANCE / reach)
-    periods_s = period_s * (1 + errors)
-    phases = times_s / periods_s[:, None] % 1
-    ordered = np.sort(phases, axis=1)
-    # Each trial gets its own stretch of one long axis, so that one search serves them all.
-    rows = 4.0 * np.arange(len(periods_s))[:, None]
-    twice = (np.hstack([ordered, ordered + 1]) + rows).ravel()
-    ends = twice.searchsorted((ordered + rows + window).ravel(), "right").reshape(ordered.shape)
-    sizes = ends - np.arange(count) - 2 * count * np.arange(len(periods_s))[:, None]
-    trial, first = np.unravel_index(sizes.argmax(), sizes.shape)
-    chosen = np.flatnonzero((phases[trial] - ordered[trial, first]) % 1 <= window)
+    trial_s, phase = _fullest_window(times_s, period_s, reach, window)
+    chosen = np.flatnonzero((times_s / trial_s - phase + 1e-9) % 1 <= window + 2e-9)
 
-    frames = np.rint(times_s[chosen] / periods_s[trial] - ordered[trial, first]).astype(np.intp)
+    frames = np.rint(times_s[chosen] / trial_s - phase).astype(np.intp)
     # Bursts that start together, such as a signal and its image, are one event.
     _, distinct = np.unique(frames * len(offsets_s) + chosen // len(starts_s), return_index=True)
     chosen, frames = chosen[distinct], frames[distinct]
-    fitted_s = float(periods_s[trial])
+    fitted_s = trial_s
     if np.ptp(frames) > 0:
         spread = frames - frames.mean()
         fitted_s = float(spread @ times_s[chosen] / (spread @ spread))
@@ -62,11 +54,31 @@ def fit_lattice(
     return Lattice(origin_s, fitted_s, chosen % len(starts_s), frames, surprise)
 
 
-def keeps_a_slower_clock(frames: Indices) -> bool:
-    """Whether the bursts fall only on every n-th frame.
+@compiled
+def _fullest_window(
+    times_s: Doubles, period_s: float, reach: int, window: float
+) -> tuple[float, float]:
+    """The period, of ``2 * reach + 1`` tried, and the phase from which most times follow."""
+    most, best = 0, (period_s, 0.0)
+    phases = np.empty(len(times_s))
+    for trial in range(2 * reach + 1):
+        # Nearest first, so that the table's own period wins a tie.
+        error = (trial + 1) // 2 * (1 if trial % 2 else -1) * PERIOD_TOLERANCE / reach
+        trial_s = period_s * (1 + error)
+        for i in range(len(times_s)):
+            phases[i] = times_s[i] / trial_s - np.floor(times_s[i] / trial_s)
+        for phase in phases:
+            count = 0
+            for i in range(len(phases)):
+                lag = phases[i] - phase
+                count += lag - np.floor(lag) <= window
+            if count > most:
+                most, best = count, (trial_s, phase)
+    return best
 
-    Bluetooth's intervals are multiples of 1.25 ms, and any period divides some of those.
-    """
+
+def keeps_a_slower_clock(frames: Indices) -> bool:
+    """Whether the bursts fall only on every n-th frame, as those of a slower transmitter can."""
     for divisor in range(2, min(_MAX_DIVISOR, int(np.ptp(frames))) + 1):
         counts = np.sort(np.bincount(frames % divisor, minlength=divisor))
         # From five on, two such clocks that happen to line up are ruled out as well.
@@ -75,13 +87,18 @@ def keeps_a_slower_clock(frames: Indices) -> bool:
     return False
 
 
-def distinct_channels(centers_hz: Doubles, *, apart_hz: float) -> Doubles:
-    """The mean of each cluster of centres."""
-    ordered = np.sort(centers_hz)
-    clusters = np.split(ordered, np.flatnonzero(np.diff(ordered) > apart_hz) + 1)
-    return np.array([cluster.mean() for cluster in clusters])
+def keeps_bluetooth_slots(starts_s: Doubles) -> bool:
+    """Whether most bursts begin whole slots apart, as all of one piconet's do."""
+    slots_s = _BLUETOOTH_SLOT_S * (1 + np.linspace(-1, 1, 9) * _BLUETOOTH_CLOCK_ERROR)
+    return max(agreement(starts_s - starts_s[0], slot_s) for slot_s in slots_s) > 0.6
 
 
-def grid_agreement(channels_hz: Doubles, spacing_hz: float) -> float:
-    """1 if the channels lie whole spacings apart, wherever the grid begins; near 0 if at random."""
-    return float(np.abs(np.exp(2j * np.pi * channels_hz / spacing_hz).mean()))
+def visits(centers_hz: Doubles, *, apart_hz: float) -> Doubles:
+    """How many bursts each channel has, a channel being a cluster of centres."""
+    gaps = np.diff(np.sort(centers_hz), prepend=-np.inf, append=np.inf)
+    return np.diff(np.flatnonzero(gaps > apart_hz)).astype(float)
+
+
+def agreement(values: Doubles, step: float) -> float:
+    """1 if the values lie whole steps apart, wherever the steps begin; near 0 if at random."""
+    return float(abs(np.exp(2j * np.pi / step * values).sum())) / len(values)

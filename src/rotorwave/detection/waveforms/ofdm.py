@@ -10,8 +10,9 @@ from rotorwave.dsp.types import Samples
 
 _MIN_SYMBOLS = 3
 _STEPS_PER_PREFIX = 5
-# OFDM is as smooth as noise, which has 2. What leaks in from a mobile network is spiky.
-_MAX_KURTOSIS = 2.45
+# OFDM's power varies as noise's does, which has 2. FSK and LoRa are steadier, and what leaks in
+# from a mobile network is spiky.
+_KURTOSES = (1.45, 2.45)
 _KURTOSIS_SAMPLES = 64
 
 
@@ -30,7 +31,7 @@ def find_prefix(snippet: Snippet, *, spacing_hz: float, prefixes_s: tuple[float,
     ahead = shift_frequency(bins, shift_hz=useful_s, sample_rate_hz=snippet.duration_s)
     kept = count - round(useful_s * rate_hz)
     early, late = snippet.in_time(bins, count)[:kept], snippet.in_time(ahead, count)[:kept]
-    if _is_spiky(early):
+    if not _is_like_noise(early):
         return NOTHING
     products = late * early.conj()
     # Limiting keeps a stronger packet that overlaps the burst from outvoting it.
@@ -73,11 +74,11 @@ def _most_credible_score(by_symbol: NDArray[np.complex128]) -> float:
     return float(2 * (len(by_symbol) - 1) * abs(mean) ** 2 / (scatter + 1e-30))
 
 
-def _is_spiky(samples: Samples) -> bool:
+def _is_like_noise(samples: Samples) -> bool:
     """Judged in short runs, so that a packet which overlaps part of the burst does not count."""
     runs = min(len(samples) // _KURTOSIS_SAMPLES, 64)
-    if runs < 8:
-        return False
+    if runs < 4:
+        return True
     power = np.abs(samples[: runs * _KURTOSIS_SAMPLES].reshape(runs, -1)) ** 2
     kurtosis = (power * power).mean(axis=1) / (power.mean(axis=1) ** 2 + 1e-30)
-    return bool(np.median(kurtosis) > _MAX_KURTOSIS)
+    return bool(_KURTOSES[0] < np.sort(kurtosis)[runs // 2] < _KURTOSES[1])

@@ -1,5 +1,6 @@
 """One burst's samples, cut out of the band around it, and what a test finds in them."""
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -31,12 +32,19 @@ class Snippet:
     """Transformed once, after which any filter, rate or delay costs one short inverse FFT."""
 
     def __init__(
-        self, samples: Samples, *, sample_rate_hz: float, center_hz: float, width_hz: float
+        self,
+        samples: Samples,
+        *,
+        sample_rate_hz: float,
+        center_hz: float,
+        width_hz: float,
+        enough_hz: float = math.inf,
     ) -> None:
+        """``enough_hz`` narrows `flat_band`, which saves time where the signal is strong."""
         count = scipy.fft.prev_fast_len(len(samples), real=True)
         self.duration_s = count / sample_rate_hz
-        self.width_hz = width_hz
-        self._spectrum = scipy.fft.fft(samples[:count])
+        self.width_hz, self._enough_hz = width_hz, enough_hz
+        self._spectrum = scipy.fft.fft(samples[:count], overwrite_x=True)
         self._spectrum[0] = 0
         self._center = round(center_hz * self.duration_s)
 
@@ -57,7 +65,7 @@ class Snippet:
     @cached_property
     def flat_band(self) -> Samples:
         """The burst's own band, with spurs and narrow interferers cut down to its level."""
-        bins = self.band(self.width_hz)
+        bins = self.band(min(self.width_hz, self._enough_hz))
         magnitude = np.abs(bins)
         limit = 2.5 * np.median(magnitude[:: 1 + len(bins) // 512]) + 1e-20
         return bins * (limit / np.maximum(magnitude, limit))

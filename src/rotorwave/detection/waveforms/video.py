@@ -21,7 +21,8 @@ MIN_LOOK_S = 4e-3
 _BIN_HZ = 480e3
 _HARMONICS = np.arange(1, 8)
 _CHUNK_LINES = 4
-_LINE_RATE_TOLERANCE = 0.003
+# Cameras run on crystals. This also takes in monochrome's 15,750 Hz.
+_LINE_RATE_TOLERANCE = 0.0012
 # Runs of bins to sum: the sync tip alone, and most of the picture.
 _RUNS = (2, 8)
 MIN_SCORE = 30.0
@@ -55,7 +56,7 @@ def find_video(block: Block, sample_rate_hz: float, line_rates_hz: list[float]) 
 
 def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> list[Video]:
     """Frames follow each other at ``bin_hz`` a second."""
-    harmonics, times_s = _harmonics_by_chunk(power, bin_hz, line_rate_hz)
+    harmonics, levels, times_s = _harmonics_by_chunk(power, bin_hz, line_rate_hz)
     step_hz = 0.4 / (_HARMONICS[-1] * times_s[-1])
     reach = math.ceil(_LINE_RATE_TOLERANCE * line_rate_hz / step_hz)
     errors_hz = step_hz * np.arange(-reach, reach + 1)
@@ -71,8 +72,12 @@ def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> list[Vid
         if score < MIN_SCORE:
             return videos
         aligned = harmonics * steering[:, error, :, None]
-        if _lasts(aligned[::2, :, run]):
-            run = _extent(strength[error] * free, run, round(_WIDEST_GAP_HZ / bin_hz))
+        reach = round(_WIDEST_GAP_HZ / bin_hz)
+        loudness = levels[:, max(run.start - reach, 0) : run.stop + reach].sum(axis=1)
+        # Only odd harmonics count: ZigBee's byte and symbol rates are PAL's second and fourth.
+        odd = aligned[::2, :, run]
+        if _lasts(odd) and _lasts(odd[:, loudness.argsort()], only_first=True):
+            run = _extent(strength[error] * free, run, reach)
             if not _is_pulsed(aligned[:, :, run].sum(axis=1)):
                 low_hz, high_hz = (
                     (b - 0.5 - len(free) // 2) * bin_hz for b in (run.start, run.stop)
@@ -84,8 +89,8 @@ def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> list[Vid
 
 def _harmonics_by_chunk(
     power: Floats, frame_rate_hz: float, line_rate_hz: float
-) -> tuple[Samples, Doubles]:
-    """Shape (harmonics, chunks, bins), of unit energy along the chunks; and the chunks' times."""
+) -> tuple[Samples, Floats, Doubles]:
+    """Shape (harmonics, chunks, bins), of unit energy along the chunks; their power and times."""
     length = round(_CHUNK_LINES * frame_rate_hz / line_rate_hz)
     chunks = power[: len(power) // length * length].reshape(-1, length, power.shape[1])
     turns = _HARMONICS[:, None] * (line_rate_hz / frame_rate_hz)
@@ -100,7 +105,7 @@ def _harmonics_by_chunk(
     harmonics *= np.exp(-2j * np.pi * turns * starts)[:, :, None].astype(np.complex64)
     # A steady tone has no harmonics, and its rounding errors must not be scaled up to some.
     harmonics /= np.sqrt((np.abs(harmonics) ** 2).sum(axis=1, keepdims=True) + 1e-4)
-    return harmonics, starts / frame_rate_hz
+    return harmonics, sums[-1], starts / frame_rate_hz
 
 
 def _best_run(strength: Floats) -> tuple[float, int, slice]:
@@ -119,17 +124,17 @@ def _best_run(strength: Floats) -> tuple[float, int, slice]:
     return best
 
 
-def _lasts(odd_harmonics: Samples) -> bool:
-    """Whether every part of the look agrees with the others, as no packet's would.
+def _lasts(harmonics: Samples, *, only_first: bool = False) -> bool:
+    """Whether every part of the chunks agrees with the others, as no train of packets would.
 
-    Only odd harmonics count, since ZigBee's byte and symbol rates are PAL's second and fourth.
+    With the quietest chunks first, the first part is the pauses between any packets.
     """
-    parts = np.array([part.sum(axis=1) for part in np.array_split(odd_harmonics, _PARTS, axis=1)])
+    splits = np.array_split(harmonics, 3 if only_first else _PARTS, axis=1)
+    parts = np.array([part.sum(axis=1) for part in splits])
     agreement = (parts * (parts.sum(axis=0) - parts).conj()).real.sum(axis=(1, 2))
-    by_chance = math.sqrt(parts[0].size * 2 * (_PARTS - 1) / _PARTS)
-    return bool(
-        agreement.sum() > 4 * by_chance and agreement.min() > _MIN_PART_SHARE * agreement.mean()
-    )
+    by_chance = math.sqrt(parts[0].size * 2 * (len(parts) - 1) / len(parts))
+    weakest = agreement[0] if only_first else agreement.min()
+    return bool(agreement.sum() > 4 * by_chance and weakest > _MIN_PART_SHARE * agreement.mean())
 
 
 def _extent(strength: Floats, run: slice, gap_bins: int) -> slice:
