@@ -11,6 +11,7 @@ from rotorwave.core.version import __version__
 
 if TYPE_CHECKING:
     from rotorwave import dsp, simulation
+    from rotorwave.api.auditing import audit
     from rotorwave.api.deployment import export
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.evaluating import compare, evaluate
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
+    from rotorwave.evaluation.audit.auditing import Audit
     from rotorwave.evaluation.results import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
@@ -32,6 +34,8 @@ if TYPE_CHECKING:
 
 _MODULE_OF = {
     "Calibration": "monitoring.calibration",
+    "Audit": "evaluation.audit.auditing",
+    "audit": "api.auditing",
     "Catalog": "datasets.catalog",
     "Classification": "models.model",
     "Classifier": "api.estimator",
@@ -61,6 +65,7 @@ _MODULE_OF = {
 }
 
 __all__ = [
+    "Audit",
     "Calibration",
     "Catalog",
     "Classification",
@@ -78,6 +83,7 @@ __all__ = [
     "SegmentDataset",
     "Summary",
     "__version__",
+    "audit",
     "calibrate",
     "compare",
     "convert",

@@ -25,7 +25,9 @@ def test_only_the_shuffled_split_rewards_recognising_a_recording():
     order = np.random.default_rng(0).permutation(60)
     data = {label: [recordings[x] for x in order[index::3]] for index, label in enumerate("abc")}
     grouped, shuffled = (
-        rotorwave.evaluate(data, "psd-lda", split=split, sample_rate_hz=RATE_HZ)
+        rotorwave.evaluate(
+            data, "psd-lda", split=split, settings={"shrinkage": 0.1}, sample_rate_hz=RATE_HZ
+        )
         for split in (None, "shuffled")
     )
     low, high = grouped.by_recording.interval("accuracy")

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import Unpack
 
-from rotorwave.api.opening import Data, DataOptions, as_filters, open_dataset
+from rotorwave.api.opening import Data, DataOptions, as_texts, open_dataset
 from rotorwave.core.errors import hold_warnings, warn
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.datasets.conversion import Conversion, convert_catalog
@@ -38,7 +38,7 @@ def summarize(
     if out is not None:
         check_table_output(out)
     if isinstance(data, str | os.PathLike) and is_table(data):
-        filters = as_filters(options.get("where"))
+        filters = as_texts(options.get("where"))
         summary = read_summary(data, label=options.get("label"), where=filters)
     else:
         summary = summarize_catalog(open_dataset(data, **options))

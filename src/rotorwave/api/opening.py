@@ -73,12 +73,12 @@ def open_dataset(
             f"A {type(data).__name__} is not a dataset. Give a path, or a mapping from each "
             "class to its recordings, such as {'mavic': [samples, ...], 'background': [...]}."
         )
-    chosen = catalog.select(where=as_filters(where), label=label, group=group)
+    chosen = catalog.select(where=as_texts(where), label=label, group=group)
     return replace(chosen, cluster=cluster or catalog.cluster)
 
 
-def as_filters(where: str | Sequence[str] | None) -> Sequence[str]:
-    return [where] if isinstance(where, str) else where or ()
+def as_texts(texts: str | Sequence[str] | None) -> Sequence[str]:
+    return [texts] if isinstance(texts, str) else texts or ()
 
 
 def info(

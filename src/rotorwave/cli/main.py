@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from rotorwave.cli import (
+    auditing,
     demo,
     deployment,
     evaluating,
@@ -37,6 +38,7 @@ for command in (
     watching.calibrate,
     learning.train,
     evaluating.evaluate,
+    auditing.audit,
     exploring.summarize,
     exploring.convert,
     deployment.export,

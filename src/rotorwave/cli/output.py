@@ -48,8 +48,8 @@ def say_facts(facts: Iterable[tuple[str, str]]) -> None:
         say(f"  {name:<14} {value}")
 
 
-def say_grid(grid: "Grid") -> None:
-    say(grid.title, "bold")
+def say_grid(grid: "Grid", model: str | None = None) -> None:
+    say(f"{grid.title}: {model}" if model else grid.title, "bold")
     say_table(grid.header, grid.text_rows)
     say()
 

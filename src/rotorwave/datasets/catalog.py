@@ -127,6 +127,14 @@ class Catalog:
             ]
         return replace(self, entries=entries)
 
+    def take(self, rows: Iterable[int]) -> "Catalog":
+        return replace(self, entries=[self.entries[row] for row in rows])
+
+    def heads(self, duration_s: float) -> "Catalog":
+        """With every recording cut to its first ``duration_s``."""
+        entries = [replace(x, recording=x.recording.head(duration_s)) for x in self]
+        return replace(self, entries=entries)
+
     def without(self, failures: dict[int, InputError]) -> "Catalog":
         """Drop the rows at these positions, saying why. Losing every row is an error."""
         kept = [entry for index, entry in enumerate(self) if index not in failures]

@@ -100,6 +100,19 @@ class Rows:
     def row_bytes(self) -> int:
         return 4 * math.prod(self.shape[1:])
 
+    def layer(self, index: int) -> "Rows":
+        """Of rows that each stack several, that one of each."""
+        layers = self.shape[1]
+        blocks: list[Block] = []
+        for block in self.blocks:
+            shape = (len(block) * layers, *block.shape[2:])
+            blocks.append(
+                StoredArray(block.path, shape)
+                if isinstance(block, StoredArray)
+                else block.reshape(shape)
+            )
+        return Rows(blocks, self.positions * layers + index)
+
     def read(self) -> Floats:
         features = np.empty(self.shape, np.float32)
         owners = self._starts.searchsorted(self.positions, "right") - 1

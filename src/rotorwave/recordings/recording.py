@@ -1,7 +1,7 @@
 """The lazy recording that every format opens as."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,7 +12,7 @@ from rotorwave.core.errors import InputError
 from rotorwave.dsp.types import Samples
 from rotorwave.recordings.metadata import Span, Tags
 from rotorwave.recordings.sample_format import SampleFormat, Values
-from rotorwave.recordings.stores import Store
+from rotorwave.recordings.stores import HeadStore, Store
 
 BLOCK_SAMPLES = 1 << 20
 
@@ -60,6 +60,12 @@ class Recording:
             for (start, center_hz), (stop, _) in pairwise([*self.captures, (length, None)])
             if start < min(stop, length)
         ]
+
+    def head(self, duration_s: float) -> "Recording":
+        """The first ``duration_s`` of it, or all of a shorter one."""
+        count = round(duration_s * self.sample_rate_hz)
+        head = HeadStore(self.sample_format, self.store, count)
+        return replace(self, store=head) if count < len(self) else self
 
     def fingerprint(self) -> str:
         """Equal for two recordings only if their samples, rate and tuning are."""

@@ -188,6 +188,27 @@ class ArrayStore(Store):
         return nullcontext(lambda start, stop: self.values[start:stop])
 
 
+@dataclass(frozen=True)
+class HeadStore(Store):
+    """The first samples of another store."""
+
+    whole: Store
+    sample_count: int
+
+    @property
+    def length(self) -> int:
+        return self.sample_count
+
+    def fingerprint(self) -> str:
+        return digest(self.whole.fingerprint(), self.sample_count)
+
+    def open(self) -> AbstractContextManager[ReadValues]:
+        return self.whole.open()
+
+    def open_views(self) -> AbstractContextManager[ReadValues]:
+        return self.whole.open_views()
+
+
 def interleave(*components: Values) -> Values:
     values = np.empty((len(components[0]), len(components)), components[0].dtype)
     for index, component in enumerate(components):

@@ -1,0 +1,91 @@
+"""Small classifiers that ask whether something can be read from a set of features."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import scipy.linalg
+
+from rotorwave.dsp.types import Doubles, Floats, Indices
+from rotorwave.evaluation.metrics import Scores
+from rotorwave.models.predictors import softmax
+
+# Training features, their targets counted from 0, and test features, to probabilities.
+Classify = Callable[[Floats, Indices, Floats], Doubles]
+# The rows to train on and to test, each with its features.
+ProbeFold = tuple[Indices, Floats, Indices, Floats]
+
+MAX_ROWS = 4000
+_SHRINKAGE = 0.1
+# Chance alone gets this far once in a thousand.
+_SIGMAS = 3.1
+# Of the way from chance to a perfect score. Less is no shortcut, however sure.
+_MIN_GAIN = 0.2
+
+
+def linear(train: Floats, targets: Indices, test: Floats) -> Doubles:
+    """Shrinkage LDA with equal priors, solved in the smaller of the rows' and features' spaces."""
+    middle, spread = train.mean(axis=0), np.maximum(train.std(axis=0), 1e-12)
+    rows = ((train - middle) / spread).astype(np.float64)
+    means = np.stack([rows[targets == x].mean(axis=0) for x in range(targets.max() + 1)])
+    rows -= means[targets]
+    ridge = _SHRINKAGE * max(np.square(rows).sum() / rows.shape[1], 1e-6)
+    few_rows = len(rows) < rows.shape[1]
+    products = rows @ rows.T if few_rows else rows.T @ rows
+    products[np.diag_indices(len(products))] += ridge
+    factor = scipy.linalg.cho_factor(products, overwrite_a=True, check_finite=False)
+    if few_rows:
+        weights = (means.T - rows.T @ scipy.linalg.cho_solve(factor, rows @ means.T)) / ridge
+    else:
+        weights = scipy.linalg.cho_solve(factor, means.T)
+    weights *= len(rows)
+    return softmax((test - middle) / spread @ weights - np.sum(means.T * weights, axis=0) / 2)
+
+
+def trees(train: Floats, targets: Indices, test: Floats) -> Doubles:
+    """For a few features, on which classes may lie in any order."""
+    from sklearn.ensemble import ExtraTreesClassifier
+
+    forest = ExtraTreesClassifier(25, min_samples_leaf=2, class_weight="balanced", random_state=0)
+    return forest.fit(train, targets).predict_proba(test)
+
+
+def probe(
+    classify: Classify, folds: Iterable[ProbeFold], targets: Indices, groups: Indices
+) -> tuple[Indices, Scores]:
+    """The rows that were tested, and their scores."""
+    tested, answers, numbers = [], [], []
+    for number, (train, train_features, test, test_features) in enumerate(folds):
+        if len(train) and len(test):
+            known, own = np.unique(targets[train], return_inverse=True)
+            answers.append(np.zeros((len(test), targets.max() + 1)))
+            answers[-1][:, known] = classify(train_features, own, test_features)
+            tested.append(test)
+            numbers.append(np.full(len(test), number))
+    rows = np.concatenate(tested)
+    return rows, Scores(targets[rows], np.concatenate(answers), groups[rows], np.hstack(numbers))
+
+
+def spread_out(rows: Indices) -> Indices:
+    """At most `MAX_ROWS` of them, which bounds a probe's time and memory."""
+    return rows[:: max(1, -(-len(rows) // MAX_ROWS))]
+
+
+def voted(scores: Scores, recordings: Indices) -> Scores:
+    """The soft vote of each recording's rows."""
+    _, firsts, owners = np.unique(recordings, return_index=True, return_inverse=True)
+    sums = np.zeros((len(firsts), scores.probabilities.shape[1]))
+    np.add.at(sums, owners, scores.probabilities)
+    votes = sums / np.bincount(owners)[:, None]
+    return Scores(scores.truth[firsts], votes, scores.groups[firsts], scores.folds[firsts])
+
+
+def beats_chance(scores: Scores) -> bool:
+    gain = scores.balanced_accuracy - scores.chance
+    return gain >= _MIN_GAIN * (1 - scores.chance) and scores.sigmas_above_chance >= _SIGMAS
+
+
+def linear_cka(first: Floats, second: Floats) -> float:
+    """Centred kernel alignment: 1 where two sets of features differ only by rotation and scale."""
+    grams = [x @ x.T for x in (rows - rows.mean(axis=0) for rows in (first, second))]
+    one, other = (gram.astype(np.float64) for gram in grams)
+    return float(np.vdot(one, other) / max(np.linalg.norm(one) * np.linalg.norm(other), 1e-300))
