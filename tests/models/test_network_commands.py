@@ -61,6 +61,7 @@ def test_a_network_scans_and_exports_without_torch(saved, capture, dataset, tmp_
     model, page = saved("fusion-cnn"), tmp_path / "scan.html"
     scanned = run_core_only("scan", capture, "--model", model, "--json", "--report", page)
     assert json.loads(scanned.stdout)["classification"]["label"] == "chirp"
+    assert "To see where the network looked" in page.read_text()
     described = json.loads(run_core_only("info", model, "--json").stdout)
     assert described["parameters"] > 3e6
     assert min(described[key] for key in ("flops", "latency_ms", "peak_memory_bytes")) > 0
@@ -68,6 +69,14 @@ def test_a_network_scans_and_exports_without_torch(saved, capture, dataset, tmp_
     refused = run_core_only("train", dataset, "--model", "md-net", "--out", tmp_path / "b.rwm")
     assert refused.returncode == 2
     assert 'pip install ".[deep]"' in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "drawn"), [("spectrogram-cnn", True), ("fusion-cnn", True), ("md-net", False)]
+)
+def test_the_scan_report_shows_grad_cam(run, saved, capture, tmp_path, name, drawn):
+    run("scan", capture, "--model", saved(name), "--report", page := tmp_path / "scan.html")
+    assert page.read_text().count("<img") == 1 + drawn
 
 
 @pytest.mark.parametrize(

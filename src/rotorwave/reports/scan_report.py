@@ -10,6 +10,7 @@ from matplotlib.collections import QuadMesh
 from rotorwave.models.model import Classification, Model
 from rotorwave.monitoring.scanning import ScanResult
 from rotorwave.reports.boxes import draw_boxes, link_colors
+from rotorwave.reports.grad_cam import grad_cam_section
 from rotorwave.reports.page import as_image, new_figure, write_page
 from rotorwave.reports.waterfall import draw_waterfall
 
@@ -28,6 +29,7 @@ def write_scan_report(
             "ranking": _ranking(result.classification) if result.classification else [],
             "colors": link_colors(result),
             "image": _picture(result),
+            "grad_cam": grad_cam_section(model, result.recording, result.classification),
         }
         for result in results
     )
