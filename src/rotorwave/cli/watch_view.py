@@ -122,8 +122,9 @@ def terminal_view(*, json: bool, stop: threading.Event) -> Iterator[View]:
         yield view
     finally:
         # A pager may take its time, unless the user has asked to stop.
-        while any(outlet.courier.busy for outlet in view.observers) and not stop.wait(0.02):
-            pass
+        # Not `stop.wait`: it holds a lock that the signal handler, in this thread, would need.
+        while any(outlet.courier.busy for outlet in view.observers) and not stop.is_set():
+            time.sleep(0.02)
         with hold_warnings() as notices:
             for outlet in view.observers:
                 outlet.close()

@@ -23,6 +23,8 @@ _LIVE_BACKLOG_S, _PATIENT_BACKLOG_S = 3.0, 0.25
 # then a few long stretches, in which links can still be named, and not every other block.
 _RESUME_SHARE = 0.25
 _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 5.0
+# A longer jump in a source's count is its clock being set, as by GPS, and says nothing of a loss.
+_LONGEST_GAP_S = 600.0
 # With --duration, a source that sends nothing is waited for at least this long.
 _LEAST_PATIENCE_S = 5.0
 # After each read the thread waits this long for the interpreter. Python's 5 ms outlasts a pipe.
@@ -164,7 +166,7 @@ class Intake:
                 if arrival is None:
                     self._note_silence()
                 elif isinstance(arrival, Gap):
-                    self._skip(arrival)
+                    self._note_gap(arrival)
                 else:
                     self._take(arrival)
                 if self._position >= self._end:
@@ -176,6 +178,14 @@ class Intake:
             self.silent_s > SILENCE_S and self.time_s * self.source.sample_rate_hz >= self._end
         ):
             self._stop.set()
+
+    def _note_gap(self, gap: Gap) -> None:
+        gap_s = gap.samples / self.source.sample_rate_hz
+        if gap_s > _LONGEST_GAP_S:
+            gap, gap_s = Gap(0), 0.0
+        # The wait for these samples must not move the clock a second time.
+        self.silent_s = max(0.0, self.silent_s - gap_s)
+        self._skip(gap)
 
     def _skip(self, gap: Gap) -> None:
         if self._position:

@@ -18,6 +18,7 @@ from rotorwave.monitoring.events import Alert, Clear, Event, Heard, Observer, St
 from rotorwave.monitoring.health import Health
 from rotorwave.monitoring.intake import SILENCE_S, Chunk, Intake
 from rotorwave.monitoring.listening import Listener
+from rotorwave.monitoring.rehearsing import rehearse
 from rotorwave.monitoring.settings import Settings
 from rotorwave.monitoring.sources.source import Source
 from rotorwave.monitoring.voting import MODEL, Tally
@@ -74,6 +75,7 @@ class Sensor:
 
     def events(self, observers: Sequence[Observer] = ()) -> Generator[Event, None, None]:
         """Run until the source ends or is told to stop. The observers hear each event first."""
+        rehearse(self._source.sample_format)
         self._observers, self._status_clock_s = observers, time.monotonic()
         with ExitStack() as running:
             running.enter_context(no_progress())

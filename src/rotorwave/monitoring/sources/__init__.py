@@ -111,7 +111,8 @@ def _open_zeromq(name: str, endpoint: str, settings: Settings) -> Source:
     import_extra("zmq", extra="live", needed_for="A GNU Radio source")
     from rotorwave.monitoring.sources.zeromq import ZeromqSource
 
-    if not re.fullmatch(r"ipc://.+|tcp://[\w.-]+:\d{1,5}", endpoint):
+    address = re.fullmatch(r"ipc://.+|tcp://[\w.-]+:(\d{1,5})", endpoint, re.ASCII)
+    if not (address and 0 < int(address[1] or 1) < 1 << 16):
         raise InputError(f"{name}: is no address to connect to. Write it as tcp://HOST:PORT.")
     if not settings.rate:
         raise InputError(f"{name}: ZeroMQ does not carry the sample rate. Give --rate, and --freq.")

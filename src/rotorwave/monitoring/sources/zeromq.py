@@ -22,6 +22,7 @@ from rotorwave.monitoring.sources.source import (
 )
 
 _POLL_MS = round(1e3 * POLL_S)
+_HIGHEST_HZ = 1e12
 _SOCKET_OPTIONS = {
     zmq.LINGER: 0,
     zmq.RECONNECT_IVL: 200,
@@ -49,6 +50,8 @@ class ZeromqSource(Source):
                     yield None
                 else:
                     yield from stream.take(message)
+        except InputError:
+            raise
         except ValueError as error:
             yield from stream.flush()
             raise SourceLostError(str(error)) from error
@@ -143,7 +146,7 @@ class _Stream:
     def _heed(self, tag: Tag) -> Iterator[Arrival]:
         """UHD sends these tags at the start, after retuning and after an overflow."""
         source = self._source
-        if not isinstance(tag.value, int | float) or not 0 < tag.value < math.inf:
+        if type(tag.value) not in (int, float) or not 1 <= tag.value < _HIGHEST_HZ:
             return
         if tag.key == "rx_freq":
             yield from self._gatherer.cut(self._center_hz)
