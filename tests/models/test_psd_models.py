@@ -97,3 +97,14 @@ def test_works_as_a_scikit_learn_estimator():
 def test_bad_settings_are_named(dataset, settings, cause):
     with pytest.raises(InputError, match=cause):
         rotorwave.train(dataset, settings=settings)
+
+
+@pytest.mark.parametrize(("width", "shrinkage"), [(40, 0.0), (8, 0.3), (40, 0.3)])
+def test_lda_matches_scikit_learn_with_few_rows_and_with_shrinkage(width, shrinkage):
+    rng, targets = np.random.default_rng(0), np.arange(60) % 3
+    features = rng.standard_normal((60, width)) + rng.standard_normal((3, width))[targets] / 4
+    seen, fresh = np.split(features.astype(np.float32), 2)
+    solver = {"solver": "lsqr", "shrinkage": shrinkage} if shrinkage else {}
+    theirs = LinearDiscriminantAnalysis(**solver).fit(seen.astype(float), targets[:30])
+    ours = PsdLda(shrinkage=shrinkage).fit(Examples.of(seen, targets[:30]), Run())
+    np.testing.assert_allclose(ours.probabilities(fresh), theirs.predict_proba(fresh), atol=1e-3)
