@@ -74,16 +74,6 @@ class Search:
         rows = found[:count][real]
         return [Box(*row) for row in rows[~_are_shadows(rows)].tolist()]
 
-    def hints(self, columns: int, bins: int, *, chance: float, most: int) -> list[int]:
-        """The middle columns of the strongest tiles that are left, which are too faint to trust."""
-        columns, bins = max(columns // 2, 1), max(min(bins, self._grid.bins) // 4, 1)
-        least = _threshold(2 * columns, 2 * bins, chance, 1.0)
-        middles: list[int] = []
-        for start in self._tiles_above(least, columns, bins)[: 20 * most, 0].tolist():
-            if all(abs(start + columns - other) > 2 * columns for other in middles):
-                middles.append(start + columns)
-        return middles[:most]
-
     def _tiles_above(self, least: float, columns: int, bins: int) -> Indices:
         """The (start, low) of each, strongest first. Tiles overlap by half both ways."""
         tiles = _tile_means(self._excess[: self._owned_columns + 2 * columns], columns, bins)
@@ -209,9 +199,12 @@ def _take(excess: Floats, visible: Floats, edges: _Edges, wide_bins: float, box:
         moment += max(spectrum[k], 0) * (k - (low + high - 1) / 2)
     shift = moment / weight if weight else 0.0
     box[2], box[3] = low + shift, high + shift
-    box[5] = start == 0 or not visible[start - 1, (low + high) // 2]
-    box[6] = stop == len(excess) or not visible[stop, (low + high) // 2]
+    # A spur or a narrow hop beside a wide burst does not hide its end.
+    box[5] = start == 0 or 2 * _sum(visible[start - 1], low, high) < high - low
+    box[6] = stop == len(excess) or 2 * _sum(visible[stop], low, high) < high - low
 
+    if high - low < wide_bins and stop - start >= 12:
+        _keep_what_lasts(excess, (start, stop, low, high), spectrum)
     first = max(low - _skirt(spectrum, low - 1, -1, level, high - low), 0)
     last = min(high + _skirt(spectrum, high, 1, level, high - low), len(spectrum))
     # The columns in which it starts and ends are only partly filled.
@@ -323,6 +316,19 @@ def _reach(score: Floats, first: int, step: int) -> int:
         if total > best:
             best, taken = total, abs(at - first)
     return taken
+
+
+@compiled
+def _keep_what_lasts(excess: Floats, edges: _Edges, spectrum: Floats) -> None:
+    """A skirt lasts as long as its burst. What lies beside it for less is another burst."""
+    start, stop, low, high = edges
+    reach, third = 2 * (high - low) + 2, (stop - start) // 3
+    for k in range(max(low - reach, 0), min(high + reach, len(spectrum))):
+        for first in range(start, start + 3 * third, third):
+            total = np.float32(0)
+            for column in range(first, first + third):
+                total += excess[column, k]
+            spectrum[k] = min(spectrum[k], 2 * total / third + 0.2)
 
 
 @compiled

@@ -16,6 +16,7 @@ from rotorwave.detection.boxes import Search
 from rotorwave.detection.bursts import Burst, burst_of, is_spur
 from rotorwave.detection.examining import Examiner
 from rotorwave.detection.floor import Floor, quiet_level
+from rotorwave.detection.gain import without_steps
 from rotorwave.detection.grid import BLOCK_COLUMNS, FRAMES_PER_COLUMN, Block, Grid, frame_power
 from rotorwave.detection.naming import Namer
 from rotorwave.detection.results import Detection
@@ -49,6 +50,11 @@ class _Survey:
     looked: bool
     videos: list[Video] | None
     damaged_samples: int
+
+    @property
+    def shows_gain(self) -> bool:
+        """A short stub may lie wholly within a burst."""
+        return len(self.cells) >= BLOCK_COLUMNS // 4
 
 
 class Look(NamedTuple):
@@ -109,6 +115,7 @@ class Detector:
         self._surveys: deque[Future[_Survey]] = deque()
         self._previous: tuple[Block, ...] = ()
         self._running_on: list[Burst] = []
+        self._level: Floats | None = None
 
     def feed(self, samples: Samples | Values) -> list[Detection]:
         """Take the next samples, which must not be changed afterwards, and return what is decided.
@@ -211,12 +218,13 @@ class Detector:
         self.searched_samples += len(block.values)
         self.damaged_samples += survey.damaged_samples
 
+        survey, ahead = self._at_one_gain(survey, following)
         floor = self._floor.update(survey.level, whole=len(survey.cells) == BLOCK_COLUMNS)
         if survey.videos is not None:
             steady.set_videos(survey.videos, survey.cells, floor)
         if survey.looked:
             steady.set_others(floor, block, self._examiner)
-        bursts = self._find_bursts(survey, following, steady.floor_above_video(floor, survey.cells))
+        bursts = self._find_bursts(survey, ahead, steady.floor_above_video(floor, survey.cells))
         bursts = [burst for burst in bursts if not steady.covers(burst)]
         named = steady.videos(block)
         for finder, leads in zip(self._beacons, survey.leads, strict=True):
@@ -236,17 +244,25 @@ class Detector:
             *self._namer.add(bursts, block.stop / self.grid.sample_rate_hz),
         ]
 
-    def _find_bursts(
-        self, survey: _Survey, following: _Survey | None, floor: Floats
-    ) -> list[Burst]:
+    def _at_one_gain(self, survey: _Survey, following: _Survey | None) -> tuple[_Survey, Floats]:
+        """The block, and the columns after it into which its bursts may run on."""
+        before = survey.level if self._level is None else self._level
+        level = self._level = survey.level if survey.shows_gain else before
+        after = following.level if following and following.shows_gain else level
+        grid = self.grid
+        reach = round(_LOOKAHEAD_S / grid.column_s) if grid.bins >= _NARROW_BINS else None
+        ahead = following.cells[:reach] if following else survey.cells[:0]
+        return (
+            replace(survey, cells=without_steps(survey.cells, level, before, after), level=level),
+            without_steps(ahead, level, level, after),
+        )
+
+    def _find_bursts(self, survey: _Survey, ahead: Floats, floor: Floats) -> list[Burst]:
         """The bursts that start in this block, in order of time."""
-        grid, parts = self.grid, [survey.cells]
-        if following:
-            reach = round(_LOOKAHEAD_S / grid.column_s) if grid.bins >= _NARROW_BINS else None
-            parts.append(following.cells[:reach])
+        grid = self.grid
         first_s = survey.block.start / grid.sample_rate_hz
         bursts = []
-        for box in Search(parts, floor, grid).boxes():
+        for box in Search([survey.cells, ahead], floor, grid).boxes():
             # A weak burst's start is uncertain, so the next block may not place it within itself.
             mirrored = self._format.components == 1 and box.low + box.high <= grid.bins
             if box.start < len(survey.cells) + 4 and not (mirrored or is_spur(box)):

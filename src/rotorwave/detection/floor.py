@@ -5,6 +5,7 @@ from collections import deque
 import numpy as np
 from scipy import ndimage, special
 
+from rotorwave.detection.gain import gain_between
 from rotorwave.detection.grid import FRAMES_PER_COLUMN, Grid, pool_rows
 from rotorwave.dsp.types import Floats
 
@@ -24,6 +25,7 @@ _DYNAMIC_RANGE = 1e-7
 
 def quiet_level(cells: Floats, *, least: float) -> Floats:
     """Each bin's mean power while no burst is in it, from one block of shape (columns, bins)."""
+    cells = _without_dropouts(cells)
     pooled_columns = _POOLED_COLUMNS if len(cells) >= 8 * _POOLED_COLUMNS else 1
     looks = pooled_columns * FRAMES_PER_COLUMN
     pooled = np.ascontiguousarray(pool_rows(cells, pooled_columns).T) / np.float32(pooled_columns)
@@ -46,6 +48,14 @@ def quiet_level(cells: Floats, *, least: float) -> Floats:
     return np.maximum(level, least).astype(np.float32)
 
 
+def _without_dropouts(cells: Floats) -> Floats:
+    """A run or two of zeros is lost samples. More is silence, rounded by a coarse converter."""
+    heard = cells[:, cells.shape[1] // 3] > 0
+    if 0.5 < heard.mean() < 1 and np.count_nonzero(np.diff(heard)) <= 4:
+        return cells[heard]
+    return cells
+
+
 class Floor:
     """Follows the quiet level from block to block.
 
@@ -60,10 +70,10 @@ class Floor:
 
     def update(self, level: Floats, *, whole: bool) -> Floats:
         """The floor for the next block. The stub that ends a stream is not ``whole``."""
-        if self._history and not whole:
-            return self._floor
         if self._history:
-            gain = np.median(level / self._history[-1])
+            gain = gain_between(self._history[-1], level)
+            if not whole:
+                return self._floor * np.float32(gain)
             for earlier in self._history:
                 earlier *= gain
         else:
