@@ -1,7 +1,7 @@
 PYTHON ?= python3
 TOOLS := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test test-gnuradio
 
 demo: .venv-demo/ready
 	.venv-demo/bin/rotorwave demo
@@ -12,6 +12,11 @@ test: .venv/ready
 	$(TOOLS)/mypy
 	$(TOOLS)/lint-imports
 	$(TOOLS)/pytest -n 2 --dist loadfile
+
+# Needs the system's gnuradio package, which is too large for every run of CI.
+GNURADIO_PYTHON ?= /usr/bin/python3
+test-gnuradio: .venv/ready
+	GNURADIO_PYTHON=$(GNURADIO_PYTHON) $(TOOLS)/pytest tests/monitoring/test_gnuradio.py
 
 # The demo needs only the core, which spares a newcomer the download of torch.
 .venv-demo/ready: TARGET := .

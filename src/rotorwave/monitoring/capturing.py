@@ -13,7 +13,7 @@ from typing import Any
 from rotorwave.core.errors import InputError, WriteError, warn
 from rotorwave.core.files import escape_name
 from rotorwave.core.progress import progress
-from rotorwave.core.units import format_count, format_duration
+from rotorwave.core.units import format_duration
 from rotorwave.monitoring.intake import SILENCE_S, Chunk, Intake
 from rotorwave.monitoring.levels import LevelMeter
 from rotorwave.monitoring.settings import Settings
@@ -132,13 +132,9 @@ def capture(
     duration_s = layout.samples / source.sample_rate_hz
     if problem := meter.problem(most_clipped=_MOST_CLIPPED):
         report(problem.code, f"{path}: {problem.message}")
-    if intake.dropped_samples or intake.overflows:
-        report(
-            "dropping",
-            f"{path}: {intake.dropped_samples:,} samples were dropped, and the radio had "
-            f"{format_count(intake.overflows, 'overflow')}. The breaks are marked. "
-            "Use a faster disk or a lower --rate.",
-        )
+    if losses := intake.describe_losses():
+        advice = "Use a faster disk or a lower --rate."
+        report("dropping", f"{path}: {losses}. The breaks are marked. {advice}")
     if settings.duration and intake.time_s < 0.99 * settings.duration and not stop.is_set():
         report("ended-early", f"{source.name}: gave only {format_duration(duration_s)}.")
     try:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rotorwave.core.units import format_count, format_duration, power_to_db
+from rotorwave.core.units import format_duration, power_to_db
 from rotorwave.detection.coverage import OUT_OF_BAND, blind_spots
 from rotorwave.detection.detector import Look
 from rotorwave.links import Link
@@ -107,13 +107,10 @@ class Health:
         if (losses := (intake.dropped_samples, intake.overflows)) != self._losses:
             self._losses, self._lost_at_s = losses, time.monotonic()
         if time.monotonic() < self._lost_at_s + _LOSS_SHOWN_S:
-            dropped, overflows = losses
-            share = dropped / max(1, dropped + self.samples)
-            counts = [f"{dropped:,} samples ({share:.1%}) were dropped"] * bool(dropped)
-            counts += [f"the radio had {format_count(overflows, 'overflow')}"] * bool(overflows)
             yield Problem(
                 "dropping",
-                f"Not keeping up: {' and '.join(counts)} so far. Lower --rate, or free the cores.",
+                f"Not keeping up: {intake.describe_losses()} so far. "
+                "Lower --rate, or free the cores.",
             )
         if self._behind_s > _BEHIND_S and not self._source.live:
             yield Problem(

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from rotorwave.core.errors import InputError, hold_warnings, warn
+from rotorwave.core.units import format_count
 from rotorwave.detection.grid import Grid
 from rotorwave.monitoring.sources.source import POLL_S, Gap, Piece, Source, SourceLostError
 from rotorwave.recordings.sample_format import Values
@@ -91,6 +92,12 @@ class Intake:
         """How far the stream has come. A radio's clock runs on while it is silent."""
         silent_s = self.silent_s if self.source.live and self._position else 0.0
         return self._position / self.source.sample_rate_hz + silent_s
+
+    def describe_losses(self) -> str:
+        dropped, overflows = self.dropped_samples, self.overflows
+        counts = [f"{dropped:,} samples were dropped"] * bool(dropped)
+        counts += [f"the radio had {format_count(overflows, 'overflow')}"] * bool(overflows)
+        return " and ".join(counts)
 
     def __enter__(self) -> Self:
         self._usual_interval_s = sys.getswitchinterval()
