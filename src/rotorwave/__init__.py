@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rotorwave.api.exploring import convert, summarize
     from rotorwave.api.learning import train
     from rotorwave.api.opening import info, open, open_dataset
+    from rotorwave.api.reproducing import reproduce
     from rotorwave.api.scanning import scan, scan_files
     from rotorwave.api.segment_dataset import SegmentDataset
     from rotorwave.api.watching import calibrate, record, watch
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
     from rotorwave.evaluation.audit.auditing import Audit
+    from rotorwave.evaluation.protocols.running import Reproduction
     from rotorwave.evaluation.results import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
@@ -33,9 +35,11 @@ if TYPE_CHECKING:
     from rotorwave.recordings.recording import Recording
 
 _MODULE_OF = {
-    "Calibration": "monitoring.calibration",
     "Audit": "evaluation.audit.auditing",
+    "Calibration": "monitoring.calibration",
+    "Reproduction": "evaluation.protocols.running",
     "audit": "api.auditing",
+    "reproduce": "api.reproducing",
     "Catalog": "datasets.catalog",
     "Classification": "models.model",
     "Classifier": "api.estimator",
@@ -77,6 +81,7 @@ __all__ = [
     "MissingExtraError",
     "Model",
     "Recording",
+    "Reproduction",
     "RotorwaveError",
     "RotorwaveWarning",
     "ScanResult",
@@ -95,6 +100,7 @@ __all__ = [
     "open",
     "open_dataset",
     "record",
+    "reproduce",
     "scan",
     "scan_files",
     "simulation",

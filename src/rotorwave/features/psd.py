@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.fft
 
 from rotorwave.dsp import welch_psd
 from rotorwave.dsp.types import Floats, Samples
@@ -66,6 +67,33 @@ class AmplitudeSpectrum(NormalizedPsd):
         return (
             f"Square root of the {self._describe_psd()} after division by its mean. A segment "
             "shorter than the window is first Hann-tapered and padded with zeros on both sides."
+        )
+
+
+@dataclass(frozen=True)
+class UntaperedSpectrum:
+    """As `AmplitudeSpectrum`, from whole frames with no window, as DroneRF's authors take it."""
+
+    n_fft: int
+
+    @property
+    def min_samples(self) -> int:
+        return self.n_fft
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.n_fft,)
+
+    def __call__(self, segments: Samples) -> Floats:
+        whole = segments[:, : segments.shape[1] // self.n_fft * self.n_fft]
+        spectra = scipy.fft.fft(whole.reshape(len(segments), -1, self.n_fft))
+        power = scipy.fft.fftshift(np.square(abs(spectra)).mean(axis=1), axes=1)
+        return np.sqrt(power / power.mean(axis=1, keepdims=True))
+
+    def describe(self) -> str:
+        return (
+            f"Square root of the mean power spectrum of consecutive untapered frames of "
+            f"{self.n_fft} (two-sided, lowest frequency first) after division by its mean."
         )
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rotorwave.features.psd import AmplitudeSpectrum
+from rotorwave.features.psd import AmplitudeSpectrum, UntaperedSpectrum
 from rotorwave.features.rows import Rows
 from rotorwave.models.method import Method
 from rotorwave.models.network_method import NetworkMethod, Shape
@@ -20,10 +20,11 @@ class SpectrumMethod(Method):
     """A model of the amplitude spectrum. Fitting one needs only that its features are vectors."""
 
     bins: int = setting(5000, 16, 16384)
+    taper: bool = switch(True)
 
     @property
-    def extractor(self) -> AmplitudeSpectrum:
-        return AmplitudeSpectrum(self.bins)
+    def extractor(self) -> AmplitudeSpectrum | UntaperedSpectrum:
+        return (AmplitudeSpectrum if self.taper else UntaperedSpectrum)(self.bins)
 
 
 @dataclass(frozen=True)

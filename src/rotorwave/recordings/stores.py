@@ -21,6 +21,7 @@ ReadValues = Callable[[int, int], Values]
 
 # A shorter read stays in the cache, where copying it costs less than mapping it.
 _MAP_FROM_BYTES = 1 << 23
+_HASHED_SAMPLES = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -200,7 +201,16 @@ class HeadStore(Store):
         return self.sample_count
 
     def fingerprint(self) -> str:
-        return digest(self.whole.fingerprint(), self.sample_count)
+        """Of the head alone, so that the rest is never read."""
+        hasher = xxhash.xxh3_128()
+        with self.open_views() as read:
+            for start in range(0, self.length, _HASHED_SAMPLES):
+                stop = min(start + _HASHED_SAMPLES, self.length)
+                hasher.update(np.ascontiguousarray(read(start, stop)).view(np.uint8).data)
+        return digest(hasher.hexdigest(), self.sample_format)
+
+    def stamp(self) -> str:
+        return digest(self.whole.stamp(), self.sample_count)
 
     def open(self) -> AbstractContextManager[ReadValues]:
         return self.whole.open()

@@ -1,0 +1,61 @@
+"""rotorwave reproduce."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import rotorwave
+from rotorwave.cli import options
+from rotorwave.cli.output import say, say_grid, say_json
+from rotorwave.core.progress import stderr_console
+
+
+def reproduce(
+    protocol: Annotated[str, Argument(metavar="PAPER", help="md-net, fusion or dronedetect.")],
+    data: Annotated[
+        list[str],
+        Argument(metavar="DATA...", help="Its dataset. For md-net: DroneRF, DroneRFa or both."),
+    ],
+    quick: Annotated[
+        bool, Option("--quick", help="A few recordings and epochs, to see that it runs.")
+    ] = False,
+    cluster: options.Cluster = None,
+    seed: options.Seed = 0,
+    device: options.Device = "auto",
+    report: options.Report = None,
+    json: options.Json = False,
+) -> None:
+    """Run a paper's protocol, and print its tables beside the published ones."""
+    result = rotorwave.reproduce(
+        protocol,
+        data,
+        quick=quick,
+        seed=seed,
+        device=device,
+        cluster=cluster,
+        report=report,
+        on_estimate=_announce,
+    )
+    if json:
+        for table in result.to_json():
+            say_json(table)
+        return
+    say(f"{result.protocol.title}\n{result.verdict}\n", "bold")
+    for published, grid in zip(result.protocol.tables, result.grids, strict=True):
+        say_grid(grid)
+        if published.note:
+            say(f"{published.note}\n")
+    for text in (*result.notes, *result.gaps):
+        say(f"Note: {text}")
+    say(result.verdict, "bold")
+    if report:
+        say(f"Report: {report}")
+
+
+def _announce(estimate_s: float) -> None:
+    minutes = max(1, round(estimate_s / 60))
+    span = f"{minutes} min" if minutes < 120 else f"{minutes / 60:,.0f} h"
+    stderr_console().print(
+        f"A pilot suggests about {span} from the start, or less where training stops early. "
+        "If you stop it, the same command resumes."
+    )

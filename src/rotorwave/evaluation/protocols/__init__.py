@@ -1,0 +1,1 @@
+"""Published protocols, as data over the evaluation and the audit."""

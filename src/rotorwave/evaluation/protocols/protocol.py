@@ -1,0 +1,93 @@
+"""What a protocol is made of: datasets, models, and the cells that its tables are read from."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from rotorwave.datasets.catalog import Catalog
+from rotorwave.evaluation.grids import Figure
+from rotorwave.evaluation.splitting import SplitPlan
+from rotorwave.models.method import Method
+from rotorwave.models.registry import find_method
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    """A public dataset as a paper used it. The whole has at least these recordings and values.
+
+    A quick run takes ``quick_groups`` groups for each class and value of ``quick_columns``, and
+    the first ``quick_s`` of each recording.
+    """
+
+    corpus: str
+    title: str
+    recordings: int
+    values_per_recording: int
+    classes: tuple[str, ...] = ()
+    arrange: Callable[[Catalog], Catalog] = lambda catalog: catalog
+    quick_columns: tuple[str, ...] = ()
+    quick_groups: int
+    quick_s: float
+
+
+@dataclass(frozen=True)
+class Setup:
+    """A model with its settings, on a dataset."""
+
+    source: Source
+    method: Method
+
+    @classmethod
+    def of(cls, source: Source, model: str, **settings: Any) -> "Setup":
+        # The papers give every window its file's label, also where nothing transmits.
+        return cls(source, find_method(model).configure({"labelling": "plain", **settings}))
+
+
+@dataclass(frozen=True)
+class Job:
+    """A study of one setup, or a comparison of several."""
+
+    study: str
+    setups: tuple[Setup, ...]
+
+    def line(self, label: str, published: Figure, grid: str, row: str, column: str) -> "Line":
+        return Line(label, published, self, (grid, row, column))
+
+
+def job(study: str, *setups: Setup) -> Job:
+    return Job(study, setups)
+
+
+@dataclass(frozen=True)
+class Line:
+    label: str
+    published: Figure
+    job: Job
+    cell: tuple[str, str, str]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    lines: Sequence[Line]
+    note: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protocol:
+    """``splits`` names the column that each gives. ``choices`` are ours, where the paper is silent."""
+
+    name: str
+    title: str
+    splits: Mapping[str, SplitPlan | None]
+    tables: Sequence[Table] = field(repr=False)
+    choices: Sequence[str]
+
+    @property
+    def jobs(self) -> list[Job]:
+        return list(dict.fromkeys(line.job for table in self.tables for line in table.lines))
+
+    @property
+    def sources(self) -> list[Source]:
+        return list(dict.fromkeys(setup.source for job in self.jobs for setup in job.setups))
