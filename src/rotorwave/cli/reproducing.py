@@ -45,7 +45,7 @@ def reproduce(
         say_grid(grid)
         if published.note:
             say(f"{published.note}\n")
-    for text in (*result.notes, *result.gaps):
+    for text in result.notes:
         say(f"Note: {text}")
     say(result.verdict, "bold")
     if report:

@@ -166,5 +166,9 @@ PROTOCOL = Protocol(
             ],
         ),
     ],
-    choices=["Leaving out a run keeps recordings whole, so our two columns are the same."],
+    notes=[
+        "Leaving out a run keeps recordings whole, so our two columns are the same.",
+        "Each aircraft was probably recorded in one sitting, so no split shows that a model would "
+        "work on another day or receiver.",
+    ],
 )

@@ -70,5 +70,8 @@ PROTOCOL = Protocol(
             ],
         ),
     ],
-    choices=["No grouped split is possible, since the dataset has no recording identifiers."],
+    notes=[
+        "The dataset has no recording identifiers, so no grouped split is possible, and vectors "
+        "cut from one capture fall on both sides of the split."
+    ],
 )

@@ -156,10 +156,12 @@ PROTOCOL = Protocol(
             "Our noise is added to the samples. At −40 dB no model can keep its score.",
         ),
     ],
-    choices=[
+    notes=[
         "DroneRF's input is its authors' stitched 2,048-bin spectrum; the paper says 5,000 bins.",
         "Each window is scaled by its own power. The dataset's authors scale by each class's "
         "maximum, which gives the label away.",
         "The paper does not say how it cut DroneRFa. We take 10 ms windows of both channels.",
+        "A flight mode's files of DroneRF come from one sitting, so even the grouped split does "
+        "not show that a model would work on another day.",
     ],
 )

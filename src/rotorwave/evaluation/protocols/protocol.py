@@ -76,13 +76,13 @@ class Table:
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """``splits`` names the column that each gives. ``choices`` are ours, where the paper is silent."""
+    """``splits`` is by the column that each gives. ``notes`` say where we had to choose."""
 
     name: str
     title: str
     splits: Mapping[str, SplitPlan | None]
     tables: Sequence[Table] = field(repr=False)
-    choices: Sequence[str]
+    notes: Sequence[str]
 
     @property
     def jobs(self) -> list[Job]:

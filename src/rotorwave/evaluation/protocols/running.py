@@ -35,7 +35,10 @@ class Reproduction:
     grids: Sequence[Grid] = field(repr=False)
     shortfalls: Sequence[str]
     gaps: Sequence[str]
-    notes: Sequence[str]
+
+    @property
+    def notes(self) -> list[str]:
+        return [*self.gaps, *self.protocol.notes]
 
     @property
     def verdict(self) -> str:
@@ -56,7 +59,7 @@ class Reproduction:
                 "reproduction": not self.shortfalls,
                 "verdict": self.verdict,
                 "rows": grid.to_json(),
-                "notes": [*filter(None, [table.note]), *self.notes, *self.gaps],
+                "notes": [*filter(None, [table.note]), *self.notes],
             }
             for table, grid in zip(self.protocol.tables, self.grids, strict=True)
         ]
@@ -131,10 +134,7 @@ class Bench:
                 for line in table.lines
             }
             grids.append(Grid(table.name, table.title + mark, "", cells))
-        notes = [*self.protocol.choices, *(x for c in self.catalogs.values() for x in c.notes)]
-        return Reproduction(
-            self.protocol, grids, self.shortfalls, list(dict.fromkeys(self._gaps)), notes
-        )
+        return Reproduction(self.protocol, grids, self.shortfalls, list(dict.fromkeys(self._gaps)))
 
     def _admit(self, catalog: Catalog) -> tuple[Source, Catalog]:
         sources = self.protocol.sources
