@@ -133,6 +133,8 @@ class _ClipFolder(Sink[_Clip]):
             written += len(chunk.values)
 
     def _make_room(self, needed_bytes: int) -> None:
+        # Someone may have cleared out the clips by deleting their folder.
+        self._folder.mkdir(parents=True, exist_ok=True)
         clips = [sigmf_paths(path) for path in sorted(self._folder.iterdir()) if _is_clip(path)]
         sizes = [sum(path.stat().st_size for path in pair if path.exists()) for pair in clips]
         while clips and sum(sizes) + needed_bytes > self._quota_bytes:

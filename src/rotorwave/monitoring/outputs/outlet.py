@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Generic, TypeVar
 
-from rotorwave.core.errors import RotorwaveError, warn
+from rotorwave.core.errors import warn
 from rotorwave.monitoring.events import Event, Observer, Problem, Status
 
 Item = TypeVar("Item")
@@ -118,7 +118,8 @@ class Courier(Generic[Item]):
         self._sending_since_s = time.monotonic()
         try:
             self._sink.send(item)
-        except (OSError, RotorwaveError) as error:
+        except Exception as error:
+            # Whatever a library raises, a thread that died of it would lose alerts unseen.
             self._error = str(getattr(error, "strerror", None) or error).rstrip(".")
             return False
         finally:

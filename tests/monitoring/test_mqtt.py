@@ -1,0 +1,97 @@
+"""MQTT, against a mosquitto that each test starts."""
+
+import json
+import shutil
+import socket
+import subprocess
+from urllib.parse import unquote
+
+import pytest
+from sensors import (
+    AWKWARD,
+    BRISK,
+    LINK,
+    MOSQUITTO,
+    RADIO,
+    Broker,
+    free_port,
+    until,
+    visit,
+    watched,
+    watching,
+)
+
+from rotorwave import RotorwaveWarning
+from rotorwave.monitoring.outputs.mqtt import MqttSink
+from rotorwave.monitoring.settings import Settings
+
+pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
+ONE_VISIT = [("alert", LINK), ("clear", LINK)]
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Broker(tmp_path) as running:
+        yield running.subscribe()
+
+
+def test_sensors_share_a_broker_and_a_name_is_one_level_of_a_topic(broker, visit_file):
+    for name in ("roof", AWKWARD):
+        events = watched(visit_file, mqtt=f"{broker.url}/site/north", name=name)
+    until(lambda: broker.payloads("state") == 2 * [b"online", b"offline"])
+    topics = {tuple(map(unquote, topic.split("/"))) for topic, _ in broker.messages}
+    leaves = "state", "status", "events"
+    assert topics == {("site", "north", n, leaf) for n in ("roof", AWKWARD) for leaf in leaves}
+    assert broker.events.changes == 2 * ONE_VISIT
+    assert json.loads(broker.payloads("status")[-1]) == events[-1]
+
+
+def test_a_sensor_that_vanishes_is_announced_as_offline(broker):
+    sink = MqttSink(broker.url, Settings.gather(name="roof"))
+    until(lambda: broker.payloads("state"))
+    sink._client.socket().shutdown(socket.SHUT_RDWR)
+    until(lambda: broker.payloads("state")[:3] == [b"online", b"offline", b"online"])
+    sink.close()
+
+
+def test_alerts_raised_while_the_broker_is_dead_arrive_after_its_restart(broker, fifo):
+    with watching(fifo, mqtt=broker.url, **RADIO | BRISK) as events, fifo.open("wb") as pipe:
+        until(lambda: broker.payloads("state"))
+        broker.kill()
+        pipe.write(visit().data)
+        until(lambda: "waiting: 2" in events.problems.get("mqtt", ""))
+        assert events.changes == ONE_VISIT
+        broker.start()
+        until(lambda: broker.events.changes == ONE_VISIT and "mqtt" not in events.problems)
+
+
+def test_credentials_come_from_the_environment_and_are_never_shown(
+    run, visit_file, tmp_path, monkeypatch
+):
+    passwords = tmp_path / "passwords"
+    subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "roof", "hunter2"], check=True)
+    monkeypatch.setenv("ROTORWAVE_MQTT_USERNAME", "roof")
+    with Broker(tmp_path, f"password_file {passwords}") as broker:
+        for password, refused in (("hunter2", False), ("hunter22", True)):
+            monkeypatch.setenv("ROTORWAVE_MQTT_PASSWORD", password)
+            result = run("watch", visit_file, "--mqtt", broker.url, "--json")
+            assert ("refuses the connection" in " ".join(result.err.split())) == refused
+            assert ("Undelivered" in result.err) == refused
+            assert "hunter" not in result.out + result.err
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_tls_trusts_only_the_stated_authority(tmp_path, visit_file):
+    cert, key, port = tmp_path / "cert.pem", tmp_path / "key.pem", free_port()
+    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    files = "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    secure = f"allow_anonymous true\nlistener {port} 127.0.0.1\ncertfile {cert}\nkeyfile {key}"
+    with Broker(tmp_path, secure) as broker:
+        broker.subscribe()
+        url = f"mqtts://127.0.0.1:{port}"
+        with pytest.warns(RotorwaveWarning, match="certificate is not trusted"):
+            watched(visit_file, mqtt=url)
+        assert not broker.messages
+        watched(visit_file, mqtt=url, mqtt_ca=cert)
+        until(lambda: broker.events.changes == ONE_VISIT)
