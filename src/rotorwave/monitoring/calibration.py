@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from rotorwave.core.errors import InputError, warn
@@ -130,12 +131,14 @@ class Calibration:
                 f"reads {FORMAT_VERSION}. Update rotorwave, or run calibrate again."
             )
         try:
+            if not content["sites"]:
+                raise ValueError("it has no site")
             return cls(
-                _number(content["false_alarms_per_hour"]),
-                _number(content["window_s"]),
-                _number(content["clear_votes"]),
-                content["model"],
-                str(content["origin"]),
+                _positive(content["false_alarms_per_hour"]),
+                _positive(content["window_s"]),
+                _positive(content["clear_votes"]),
+                _typed(content["model"], str, NoneType),
+                _typed(content["origin"], str),
                 tuple(map(_site, content["sites"])),
             )
         except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -168,23 +171,36 @@ def _number(value: Any) -> float:
     return float(value)
 
 
+def _positive(value: Any) -> float:
+    if _number(value) <= 0:
+        raise ValueError(f"{value!r} is not above zero")
+    return float(value)
+
+
+def _typed(value: Any, *kinds: type) -> Any:
+    if not isinstance(value, kinds):
+        raise ValueError(f"{value!r} is not a {kinds[0].__name__}")
+    return value
+
+
 def _site(entry: dict[str, Any]) -> Site:
     center_hz = entry["center_frequency_hz"]
     return Site(
         center_frequency_hz=None if center_hz is None else _number(center_hz),
         standing=tuple(
             StandingEmitter(
-                str(emitter["link"]),
-                bool(emitter["drone"]),
-                bool(emitter["hops"]),
+                _typed(emitter["link"], str),
+                _typed(emitter["drone"], bool),
+                _typed(emitter["hops"], bool),
                 *(_number(emitter[key]) for key in ("low_hz", "high_hz", "strongest_snr_db")),
             )
             for emitter in entry["standing"]
         ),
         raise_votes={link: _number(votes) for link, votes in entry["raise_votes"].items()},
         alarms=int(_number(entry["alarms"])),
+        noise_floor_dbfs=_number(entry["noise_floor_dbfs"]),
         **{
-            key: _number(entry[key])
-            for key in ("sample_rate_hz", "duration_s", "noise_floor_dbfs", "supported_per_hour")
+            key: _positive(entry[key])
+            for key in ("sample_rate_hz", "duration_s", "supported_per_hour")
         },
     )

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from rotorwave.core.errors import InputError
-from rotorwave.core.files import PathLike
+from rotorwave.core.files import PathLike, escape_name
 from rotorwave.core.units import parse_hz, parse_rate_hz
 from rotorwave.recordings.sample_format import SampleFormat
 
@@ -29,7 +29,10 @@ _RADIO_KEYS = ("rate", "freq", "format", "channel", "gain", "live", "pace", "loo
 _ALIASES = {"sample_rate_hz": "rate", "center_frequency_hz": "freq", "sample_format": "format"}
 _SECONDS = {"ms": 1e-3, "min": 60, "s": 1, "m": 60, "h": 3600}
 _MAX_CONFIG_BYTES = 1 << 20
+_FOLDER_NAME_BYTES = 255
 _RATES_HZ = (1e3, 1e10)
+# Below this, a centre other than zero has lost its unit.
+_LOWEST_CENTER_HZ = 1e5
 
 
 def _text(value: Any, name: str) -> str:
@@ -46,8 +49,8 @@ def _text(value: Any, name: str) -> str:
 
 def parse_name(value: Any, name: str) -> str:
     text = _text(str(value) if type(value) is int else value, name).strip()
-    if len(text) > MAX_NAME_LENGTH:
-        raise InputError(f"{name} is too long. Give at most {MAX_NAME_LENGTH} characters.")
+    if len(text) > MAX_NAME_LENGTH or len(escape_name(text).encode()) > _FOLDER_NAME_BYTES:
+        raise InputError(f"{name} is too long. Give at most {MAX_NAME_LENGTH} plain characters.")
     if any("\ud800" <= character <= "\udfff" for character in text):
         raise InputError(f"{name} is not valid text. Check the terminal's encoding.")
     return text
@@ -106,6 +109,8 @@ def _centers(value: Any, name: str) -> tuple[float, ...]:
             f"{name} is {value!r}. Give each centre its unit, as in 2412M,2437M, "
             "and write decimals with a point."
         )
+    if any(hz and hz < _LOWEST_CENTER_HZ for hz in centers_hz):
+        raise InputError(f"{name} is {value!r}, which no radio tunes to. Write it like 2440M.")
     return centers_hz
 
 
@@ -241,7 +246,9 @@ def _parse(values: Mapping[str, Any], *, describe: Callable[[str], str]) -> dict
 def _read_config(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as stream:
-            content = stream.read(_MAX_CONFIG_BYTES)
+            content = stream.read(_MAX_CONFIG_BYTES + 1)
+        if len(content) > _MAX_CONFIG_BYTES:
+            raise InputError("is too large to be a config file. Check the path.")
         # Windows programs write a byte-order mark, or UTF-16.
         table = tomllib.loads(content.decode(json.detect_encoding(content)))
         for key in (key for key, value in table.items() if isinstance(value, dict)):
@@ -258,6 +265,8 @@ def _read_config(path: Path) -> dict[str, Any]:
         ) from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+    except (ValueError, RecursionError):
+        raise InputError(f"{path}: holds a number or list too long to read. Remove it.") from None
     from rotorwave.monitoring.sources import is_stream
 
     # A service's working folder is rarely that of its config file.
