@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
@@ -50,21 +49,20 @@ def quickened(method: Method) -> Method:
 
 def pilot_s(catalog: Catalog, method: Method, run: Run) -> tuple[float, float]:
     """The time that the features and one fit will take, scaled up from a few recordings."""
-    key = (method, run.device, [entry.recording.store.stamp() for entry in catalog.entries[:3]])
-    features_s, fit_s = cached_json("pilots", key, lambda: _per_recording_s(catalog, method, run))
-    return features_s * len(catalog), fit_s * len(catalog)
+    epochs = getattr(method, "epochs", 0)
+    brief = method.updated({"epochs": 1, "min_steps": 1, "patience": 0}) if epochs else method
+    key = (brief, run.device, [entry.recording.store.stamp() for entry in catalog.entries[:3]])
+    features_s, fit_s = cached_json("pilots", key, lambda: _per_recording_s(catalog, brief, run))
+    return features_s * len(catalog), fit_s * len(catalog) * max(epochs, 1)
 
 
 def _per_recording_s(catalog: Catalog, method: Method, run: Run) -> list[float]:
     duration_ms = 1e3 * catalog.entries[0].recording.duration_s
     segments = max(1, duration_ms // (method.segment_ms or duration_ms))
     count = max(2, int(_PILOT_SEGMENTS / segments / len(catalog.classes)))
-    few, epochs = few_groups(catalog, count, (), run.seed), getattr(method, "epochs", 0)
+    few = few_groups(catalog, count, (), run.seed)
     started_s = time.perf_counter()
     data = extract_features(few, method)
     extracted_s = time.perf_counter()
-    if epochs:
-        data = replace(data, method=data.method.updated({"epochs": 1, "min_steps": 1}))
     data.fit(np.arange(len(data.features)), run)
-    fit_s = (time.perf_counter() - extracted_s) * max(epochs, 1)
-    return [(extracted_s - started_s) / len(few), fit_s / len(few)]
+    return [x / len(few) for x in (extracted_s - started_s, time.perf_counter() - extracted_s)]
