@@ -246,8 +246,11 @@ class Air:
             offsets_hz = (first + spacing * rng.permutation(numbers)) * 1e6 * clock - self.center_hz
         add = partial(self.add, width_hz=radio.width_hz, snr_db=snr_db)
         if not radio.slots:
-            wave, rate_hz = radio.wave(self.duration_s, rng)
-            return add(wave, rate_hz * clock, start_s=0, offset_hz=offset_hz)
+            wave, rate_hz = radio.wave(min(self.duration_s, 0.055), rng)
+            piece = self.render(wave, rate_hz * clock, offset_hz, radio.width_hz, snr_db)
+            for start_s in np.arange(0, self.duration_s, len(wave) / (rate_hz * clock)):
+                self.place(piece, start_s)
+            return 1
         period_s, hop, seen = radio.period_ms / 1e3 / clock, 0, 0
         for frame_s in np.arange(-rng.random() * period_s, self.duration_s, period_s):
             for start_ms, length_ms in radio.slots:

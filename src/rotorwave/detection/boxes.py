@@ -124,8 +124,16 @@ def _tile_means(excess: Floats, columns: int, bins: int) -> Floats:
     for row in range(rows):
         _sum_columns(excess, row * columns, (row + 1) * columns, spectrum)
         now, before = halves[row % 2], halves[1 - row % 2]
-        for place in range(places):
-            now[place] = _sum(spectrum, place * bins, (place + 1) * bins)
+        # Spelling out the narrow tiles lets them vectorise.
+        if bins == 1:
+            for k in range(places):
+                now[k] = spectrum[k]
+        elif bins == 4:
+            for k in range(places):
+                now[k] = _sum(spectrum, 4 * k, 4 * k + 4)
+        else:
+            for k in range(places):
+                now[k] = _sum(spectrum, k * bins, (k + 1) * bins)
         for k in range(places - 1 if row else 0):
             tiles[row - 1, k] = scale * (now[k] + now[k + 1] + before[k] + before[k + 1])
     return tiles
@@ -203,8 +211,6 @@ def _take(excess: Floats, visible: Floats, edges: _Edges, wide_bins: float, box:
     box[5] = start == 0 or 2 * _sum(visible[start - 1], low, high) < high - low
     box[6] = stop == len(excess) or 2 * _sum(visible[stop], low, high) < high - low
 
-    if high - low < wide_bins and stop - start >= 12:
-        _keep_what_lasts(excess, (start, stop, low, high), spectrum)
     first = max(low - _skirt(spectrum, low - 1, -1, level, high - low), 0)
     last = min(high + _skirt(spectrum, high, 1, level, high - low), len(spectrum))
     # The columns in which it starts and ends are only partly filled.
@@ -234,6 +240,8 @@ def _fit_band(
     for k in range(len(spectrum)):
         spectrum[k] /= max(seen[k], np.float32(1))
     low, high, level = _core(spectrum, low, high)
+    if level > 2 and stop - start >= 12:
+        _keep_what_lasts(excess, visible, (start, stop, low, high), level, spectrum)
     model = _model(level, _WIDE_EDGE_RATIO if high - low > wide_bins else _EDGE_RATIO)
     # Empty subcarriers and the dip between two tones are no edge.
     least = -_GIVE_UP / (1.5 + 0.15 * (high - low))
@@ -319,16 +327,20 @@ def _reach(score: Floats, first: int, step: int) -> int:
 
 
 @compiled
-def _keep_what_lasts(excess: Floats, edges: _Edges, spectrum: Floats) -> None:
-    """A skirt lasts as long as its burst. What lies beside it for less is another burst."""
+def _keep_what_lasts(
+    excess: Floats, visible: Floats, edges: _Edges, level: float, spectrum: Floats
+) -> None:
+    """What lies beside a burst at only one of its ends is another burst, not its edge or skirt."""
     start, stop, low, high = edges
-    reach, third = 2 * (high - low) + 2, (stop - start) // 3
-    for k in range(max(low - reach, 0), min(high + reach, len(spectrum))):
-        for first in range(start, start + 3 * third, third):
-            total = np.float32(0)
-            for column in range(first, first + third):
-                total += excess[column, k]
-            spectrum[k] = min(spectrum[k], 2 * total / third + 0.2)
+    part, seen = np.empty(len(spectrum), np.float32), np.empty(len(spectrum), np.float32)
+    count = (stop - start) // 4
+    for first in (start + 1, stop - 1 - count):
+        _sum_columns(excess, first, first + count, part)
+        _sum_columns(visible, first, first + count, seen)
+        if 2 * _sum(part, low, high) > level * _sum(seen, low, high):
+            for k in range(len(spectrum)):
+                if 2 * seen[k] > count and not low <= k < high:
+                    spectrum[k] = min(spectrum[k], 0.2 + 3 * max(part[k], 0) / seen[k])
 
 
 @compiled

@@ -17,6 +17,10 @@ from rotorwave.links import schema
 # Surprise needed of the timing: with a chirp, with a symbol clock that no everyday signal has,
 # and with nothing else to go on.
 _WITH_CHIRP, _WITH_CLOCK, _TIMING_ALONE = 2.0, 9.0, 20.0
+# A grid of channels makes up for some of the last, but never for more than this leaves.
+_WITH_GRID = 14.0
+# Being free to choose a length and a strength is worth this much surprise.
+_NARROWING_TOLL, _ALIKE_DB = 2.0, 3.0
 # A symbol clock that is too faint in each burst still counts if it averages this.
 _FAINT_CLOCK = 4.0
 _MIN_GRID_AGREEMENT = 0.6
@@ -24,6 +28,13 @@ _MIN_GRID_AGREEMENT = 0.6
 _MIN_FILL = 0.15
 # How often the clock is fitted: while there is hope of confirming it, and otherwise.
 _HOPEFUL_REFIT_S, _REFIT_S = 0.1, 0.3
+
+
+def _grid_surprise(centers_hz: Doubles, visits: Doubles, spacing_hz: float) -> float:
+    """Of so many channels keeping to a grid. Everyday hoppers keep to whole megahertz."""
+    if not spacing_hz or timing.agreement(centers_hz, 1e6) > 0.7:
+        return 0.0
+    return len(visits) * timing.agreement(centers_hz, spacing_hz) ** 2
 
 
 class ClockTrack(Track):
@@ -64,17 +75,34 @@ class ClockTrack(Track):
         snr = statistics.median(burst.snr for burst in bursts)
         blur_s = 3 * (1 + 1 / snr) ** 2 / self.signature.mode.bandwidth_hz
         self._tolerance_s = max(self.signature.grid.column_s, 40e-6, min(blur_s, 200e-6))
-        self._lattice = lattice = timing.fit_lattice(
+        lattice, members = self._fit(bursts)
+        hopeful = _WITH_CHIRP <= lattice.surprise < _TIMING_ALONE
+        for alike in self._narrowed(bursts, members) if hopeful else ():
+            if 2 <= len(alike) < 0.8 * len(bursts):
+                closer, chosen = self._fit(alike)
+                if (surprise := closer.surprise - _NARROWING_TOLL) > lattice.surprise:
+                    lattice, members = closer._replace(surprise=surprise), chosen
+        self._lattice = lattice
+        if lattice.surprise >= _WITH_CHIRP:
+            self.support = lattice.surprise / self._needed(members, lattice, now_s)
+        if self.confirmed or (not self.support and len(bursts) > 12):
+            self._due_s = now_s + _REFIT_S
+
+    def _narrowed(self, bursts: list[Burst], members: list[Burst]) -> list[list[Burst]]:
+        """One transmitter's bursts have one length and, unless they fade, one strength."""
+        length_s = statistics.median_low(burst.duration_s for burst in members)
+        snr_db = statistics.median(burst.snr_db for burst in members)
+        alike = [b for b in bursts if abs(b.duration_s - length_s) < 1.5 * self._tolerance_s]
+        return [alike, [burst for burst in alike if abs(burst.snr_db - snr_db) < _ALIKE_DB]]
+
+    def _fit(self, bursts: list[Burst]) -> tuple[timing.Lattice, list[Burst]]:
+        lattice = timing.fit_lattice(
             np.array([burst.start_s for burst in bursts]),
             period_s=self._period_s,
             offsets_s=self._offsets_s,
             tolerance_s=self._tolerance_s,
         )
-        if lattice.surprise >= _WITH_CHIRP:
-            members = [bursts[index] for index in lattice.members]
-            self.support = lattice.surprise / self._needed(members, lattice, now_s)
-        if self.confirmed or (not self.support and len(bursts) > 12):
-            self._due_s = now_s + _REFIT_S
+        return lattice, [bursts[index] for index in lattice.members]
 
     def _needed(self, members: list[Burst], lattice: timing.Lattice, now_s: float) -> float:
         """The surprise that these bursts need, which is infinite if they are surely another's."""
@@ -93,7 +121,7 @@ class ClockTrack(Track):
         elif spacing_hz is None or self._is_another_transmitter(members, lattice, shown=shown):
             return math.inf
         else:
-            needed = _TIMING_ALONE
+            needed = max(_TIMING_ALONE - _grid_surprise(centers_hz, visits, spacing_hz), _WITH_GRID)
 
         self._center_hz = statistics.median(centers_hz.tolist())
         self._describe_waveform(members, least=_FAINT_CLOCK if shown else math.inf)

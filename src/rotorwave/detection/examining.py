@@ -17,7 +17,7 @@ _SETTLED_COST = 2.0
 # Enough of a burst for any test, as time times width: at 0 dB, and however strong it is.
 _SNIPPET_SIZES = (12_000, 1_200)
 _SNIPPET_S = (0.6e-3, 12e-3)
-_MIN_SNIPPET_S = 20e-6
+_MIN_SNIPPET_S, _BRIEF_S = 20e-6, 150e-6
 _MAX_SNIPPET_SAMPLES = 1 << 18
 _WIDE_HZ = 3.5e6
 # Of a strong burst that is wider than this, the middle tells all.
@@ -53,6 +53,10 @@ def kind_of(burst: Burst) -> tuple[int, int]:
     return round(1.5 * math.log2(burst.width_hz)), channel
 
 
+def _length_class(burst: Burst) -> int:
+    return round(8 * math.log(burst.duration_s))
+
+
 @dataclass
 class _Kind:
     looks: Allowance
@@ -80,7 +84,10 @@ class Examiner:
                 self._look_at(burst, blocks, None)
             elif fits:
                 suspect = fits[-1] if fits[-1].link.drone else None
-                key = kind_of(burst), suspect, burst.duration_s > 150e-6
+                # A control link's bursts have one length, which sets them apart from Bluetooth's.
+                exact = suspect and suspect.hops and burst.whole
+                length = _length_class(burst) if exact else burst.duration_s > _BRIEF_S
+                key = kind_of(burst), suspect, length
                 if key not in self._kinds:
                     looks = _SUSPECT_LOOKS if suspect else _OTHER_LOOKS
                     self._kinds[key] = _Kind(Allowance(*looks))

@@ -5,6 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from rotorwave.detection.bursts import Burst
 from rotorwave.detection.clocks import ClockTrack
 from rotorwave.detection.ovens import OvenWatch
@@ -187,4 +189,4 @@ class Namer:
             return False
         center_hz = self._center_hz + burst.center_hz
         reach_hz = (0.2 if burst.steady else 0.02) * signature.mode.bandwidth_hz
-        return any(abs(center_hz - hz) < reach_hz for hz in signature.mode.channels_hz)
+        return bool(np.abs(signature.channels_hz - center_hz).min() < reach_hz)

@@ -1,5 +1,7 @@
 """What the detector reports, burst by burst and grouped by emitter."""
 
+import math
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -8,6 +10,8 @@ UNKNOWN = "unknown"
 # Kept for each link. The rest are only counted, so that memory does not grow with a recording.
 MAX_DETECTIONS = 20_000
 _MAX_CHANNELS = 24
+# A name with less confidence was borrowed from another burst.
+_SURE = 0.75
 _JSON_KEYS = (
     *("link", "drone", "confidence", "start_s", "stop_s"),
     *("low_hz", "high_hz", "snr_db", "evidence"),
@@ -40,9 +44,19 @@ class Detection:
         return {key: getattr(self, key) for key in _JSON_KEYS}
 
 
+def _shape_of(d: Detection) -> tuple[int, ...]:
+    """Width and length in steps of about a tenth, of which there are only so many."""
+    sizes = d.high_hz - d.low_hz, d.stop_s - d.start_s
+    return tuple(round(10 * math.log(max(size, 1e-9))) for size in sizes)
+
+
 @dataclass
 class Emitter:
-    """A hopping link, or a link on one channel. Two handsets of one make count as one."""
+    """A hopping link, or a link on one channel. Two handsets of one make count as one.
+
+    ``best`` is the surest detection of the commonest shape, since odd ones are collisions. The band
+    is that of ``best`` unless the link hops.
+    """
 
     best: Detection
     start_s: float
@@ -51,6 +65,7 @@ class Emitter:
     high_hz: float
     count: int = 0
     _snr_sum_db: float = field(default=0.0, repr=False)
+    _shapes: Counter[tuple[int, ...]] = field(default_factory=Counter, repr=False)
 
     @property
     def link(self) -> str:
@@ -80,11 +95,22 @@ class Emitter:
         return 1 - max(shared_hz, 0) / min(high_hz - low_hz, detection.high_hz - detection.low_hz)
 
     def add(self, detection: Detection) -> None:
-        self.best = max(self.best, detection, key=lambda d: (d.confidence, d.stop_s - d.start_s))
+        shape, usual, sure = (
+            _shape_of(detection),
+            _shape_of(self.best),
+            detection.confidence >= _SURE,
+        )
+        self._shapes[shape] += 1
+        rank = sure, self._shapes[shape], detection.confidence
+        if rank > (self.best.confidence >= _SURE, self._shapes[usual], self.best.confidence):
+            self.best = detection
         self.start_s = min(self.start_s, detection.start_s)
         self.stop_s = max(self.stop_s, detection.stop_s)
-        self.low_hz = min(self.low_hz, detection.low_hz)
-        self.high_hz = max(self.high_hz, detection.high_hz)
+        if self.best.hops:
+            self.low_hz = min(self.low_hz, detection.low_hz)
+            self.high_hz = max(self.high_hz, detection.high_hz)
+        else:
+            self.low_hz, self.high_hz = self.best.low_hz, self.best.high_hz
         self.count += 1
         self._snr_sum_db += detection.snr_db
 

@@ -14,6 +14,7 @@ from rotorwave.detection.grid import Grid
 from rotorwave.detection.waveforms import chirps, keying, ofdm
 from rotorwave.detection.waveforms.references import has_chirp
 from rotorwave.detection.waveforms.snippet import Finding, Snippet
+from rotorwave.dsp.types import Doubles
 from rotorwave.links import Link, Mode, schema
 
 # A test whose score reaches this has shown its waveform.
@@ -74,6 +75,10 @@ class Signature:
     @cached_property
     def hops(self) -> bool:
         return self.mode.hopping.rule != "fixed"
+
+    @cached_property
+    def channels_hz(self) -> Doubles:
+        return np.array(self.mode.channels_hz)
 
     @cached_property
     def has_references(self) -> bool:

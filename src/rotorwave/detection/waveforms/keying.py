@@ -22,6 +22,7 @@ _CODE_SYMBOLS = 12
 _MAX_KURTOSIS = 1.8
 _TONE_FRAME_S = 16e-6
 _TONE_SHARE = 0.75
+_MIN_SWEEP_BINS = 3
 
 
 def find_symbol_clock(snippet: Snippet, *, rate_hz: float) -> Finding:
@@ -46,6 +47,10 @@ def find_symbol_clock(snippet: Snippet, *, rate_hz: float) -> Finding:
     # Clicks of the discriminator would drown the line.
     lines = line_spectrum(np.minimum(swing, 2 * typical))
     score, found_hz = _line_near(lines, rate_hz, bin_hz=sample_rate_hz / (2 * kept))
+    # Tones that turn by over a quarter cycle in the lag average to the opposite of the carrier.
+    carrier = np.exp(1j * lag * np.angle(np.mean(samples[1:] * samples[:-1].conj())))
+    if (turns.mean() * carrier.conjugate()).real < 0:
+        typical = np.pi - typical
     deviation_hz = typical * sample_rate_hz / (2 * np.pi * lag)
     text = f"FSK, {format_rounded(found_hz, 'Bd')}, ±{format_rounded(deviation_hz, 'Hz', 2)}"
     return Finding(score, text, exclusive=False)
@@ -108,11 +113,10 @@ def find_swept_tone(snippet: Snippet) -> Finding:
     near = np.take_along_axis(power, (peaks[:, None] + np.arange(-2, 3)) % length, axis=1)
     share = float(np.median(near.sum(axis=1) / (power.sum(axis=1) + 1e-30)))
     track = np.unwrap(peaks, period=length)
-    # A chirp link wraps around many times in a burst; a magnetron turns back once at most.
-    coarse = track[: frames // 8 * 8].reshape(8, -1)
-    travel = np.abs(np.diff(np.median(coarse, axis=1))).sum()
-    steps = np.abs(np.diff(track))
-    if share < _TONE_SHARE or travel < 3 or np.mean(steps > 3) > 0.03:
+    # Slow FSK and chirps go to and fro many times in a burst; a magnetron turns back once at most.
+    coarse = track[: frames // 8 * 8].reshape(8, -1).mean(axis=1)
+    swept = np.ptp(coarse) >= max(_MIN_SWEEP_BINS, np.abs(np.diff(coarse)).sum() / 2)
+    if share < _TONE_SHARE or not swept or np.mean(np.abs(np.diff(track)) > 3) > 0.03:
         return NOTHING
     return Finding(float(min(frames, 40)), "swept tone")
 

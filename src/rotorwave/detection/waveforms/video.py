@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage, special
 
+from rotorwave.detection.compiling import compiled
 from rotorwave.detection.grid import Block, frame_power
 from rotorwave.dsp.types import Doubles, Floats, Samples
 
@@ -63,7 +64,11 @@ def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> list[Vid
     turns = _HARMONICS[:, None, None] * errors_hz[:, None] * times_s
     steering = np.exp(-2j * np.pi * turns).astype(np.complex64)
     # Of unit mean wherever the chunks' phases are unrelated, whatever their strengths.
-    strength = (np.abs(steering @ harmonics) ** 2).sum(axis=0)
+    real, imaginary = (
+        _product(part, harmonics.view(np.float32)).view(np.complex64)
+        for part in (steering.real, steering.imag)
+    )
+    strength = (np.abs(real + 1j * imaginary) ** 2).sum(axis=0)
 
     videos: list[Video] = []
     free = np.ones(power.shape[1], bool)
@@ -97,7 +102,7 @@ def _harmonics_by_chunk(
     basis = np.exp(-2j * np.pi * turns * np.arange(length))
     basis -= basis.mean(axis=1, keepdims=True)
     rows = np.vstack([basis.real, basis.imag, np.ones(length)]).astype(np.float32)
-    sums = (rows @ chunks).swapaxes(0, 1)
+    sums = _product(rows[None], chunks).swapaxes(0, 1)
     count = len(_HARMONICS)
     # Dividing by the chunk's power keeps a strong packet from drowning the other chunks.
     harmonics = (sums[:count] + 1j * sums[count:-1]) / (sums[-1] + np.float32(1e-36))
@@ -105,7 +110,24 @@ def _harmonics_by_chunk(
     harmonics *= np.exp(-2j * np.pi * turns * starts)[:, :, None].astype(np.complex64)
     # A steady tone has no harmonics, and its rounding errors must not be scaled up to some.
     harmonics /= np.sqrt((np.abs(harmonics) ** 2).sum(axis=1, keepdims=True) + 1e-4)
-    return harmonics, sums[-1], starts / frame_rate_hz
+    return np.ascontiguousarray(harmonics), sums[-1], starts / frame_rate_hz
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    """``left @ right`` for stacks. BLAS would start threads, which spin long after they finish."""
+    total = np.zeros((len(right), left.shape[1], right.shape[2]), np.float32)
+    _accumulate(np.ascontiguousarray(left), np.ascontiguousarray(right), total)
+    return total
+
+
+@compiled
+def _accumulate(left: Floats, right: Floats, total: Floats) -> None:
+    for n in range(len(total)):
+        for row in range(total.shape[1]):
+            for term in range(right.shape[1]):
+                weight = left[n % len(left), row, term]
+                for k in range(total.shape[2]):
+                    total[n, row, k] += weight * right[n, term, k]
 
 
 def _best_run(strength: Floats) -> tuple[float, int, slice]:
