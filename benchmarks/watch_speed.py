@@ -11,12 +11,22 @@ import time
 from pathlib import Path
 
 from measuring import finish, report
-from watch_trials import LOOP_S, Radio, browser, cpu_s, loop, memory_mb, page_of, sensors
+from watch_trials import (
+    LOOP_S,
+    Radio,
+    browser,
+    cpu_s,
+    group_cpu_s,
+    loop,
+    memory_mb,
+    page_of,
+    sensors,
+)
 
 from rotorwave.simulation import Emitter, Receiver
 
 RATE_HZ = 60e6
-VISITS, QUIET_LOOPS, VIDEO_LOOPS = 4, 9, 4
+VISITS, QUIET_LOOPS, VIDEO_LOOPS = 3, 14, 4
 RECEIVER = Receiver(sample_rate_hz=RATE_HZ, center_frequency_hz=2437.5e6, noise_dbfs=-32)
 HOUSEHOLD = [
     Emitter("wifi", snr_db=15, offset_hz=-20e6),
@@ -36,8 +46,10 @@ def measure(format_name: str, page: "browser.Browser") -> None:
         sensors.until(lambda: page.text("#sensor"))
         loops = ([quiet] * QUIET_LOOPS + [video] * VIDEO_LOOPS) * VISITS
         radio, idle_s = Radio(process.stdin, loops, RATE_HZ), cpu_s(process.pid)
+        browser_s = group_cpu_s(page.process.pid)
         time.sleep(len(loops) * LOOP_S - 0.3)
         used_s, peak_mb = cpu_s(process.pid) - idle_s, memory_mb(process.pid, "VmHWM")
+        browser_s = group_cpu_s(page.process.pid) - browser_s
         processed_s = process.events.status["samples"] / RATE_HZ
         shown = page.text("#history").count("ocusync-video")
         process.wait()
@@ -61,6 +73,7 @@ def measure(format_name: str, page: "browser.Browser") -> None:
     report(f"{name} latest alert, in stream time", max(in_stream_s, default=1e9), "s")
     report(f"{name} longest wait at the pipe", radio.late_s, "s")
     report(f"{name} processor time for a second of signal", used_s / processed_s, "s")
+    report(f"{name} the browser's share", browser_s / (len(loops) * LOOP_S), "cores")
     report(f"{name} highest memory", peak_mb, "MB")
 
 

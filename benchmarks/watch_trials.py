@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ import sensors
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.simulation import Emitter, Receiver, Scene
 
-__all__ = ["LOOP_S", "Radio", "browser", "cpu_s", "loop", "memory_mb", "page_of", "sensors"]
+__all__ = ["browser", "sensors"]
 
 # Simulating is slower than real time, so streams are put together from loops of this length.
 LOOP_S = 0.6
@@ -64,3 +65,11 @@ def memory_mb(pid: int, field: str = "VmRSS") -> float:
 def cpu_s(pid: int) -> float:
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def group_cpu_s(group: int) -> float:
+    total_s = 0.0
+    for pid in (int(path.name) for path in Path("/proc").glob("[0-9]*")):
+        with suppress(OSError):
+            total_s += cpu_s(pid) if os.getpgid(pid) == group else 0
+    return total_s

@@ -1,5 +1,7 @@
 """From detections to alerts, with detections that are made by hand."""
 
+from dataclasses import replace
+
 import pytest
 
 from rotorwave import Detection
@@ -59,3 +61,11 @@ def test_time_at_another_centre_is_not_silence():
 )
 def test_an_emitter_is_a_drone_link_on_a_channel(other, alerts):
     assert len(changes(lambda _, at_s: [burst(at_s), burst(at_s, **other)])[0]) == alerts
+
+
+@pytest.mark.parametrize(("low_hz", "alerts"), [(2440e6, 1), (2450e6, 2)])
+def test_a_sliver_at_the_edge_of_a_signal_is_no_second_emitter(low_hz, alerts):
+    def heard_at(_, at_s):
+        return [burst(at_s), replace(burst(at_s), low_hz=low_hz, high_hz=low_hz + 2e6, snr_db=3)]
+
+    assert len(changes(heard_at)[0]) == alerts

@@ -1,8 +1,13 @@
 """Files and pipes through `watch`: what it finds, what it drops and how it ends."""
 
+import os
+import re
 import signal
+import subprocess
+import sys
 import threading
 import time
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -28,6 +33,7 @@ from rotorwave.monitoring.events import Observer
 from rotorwave.simulation import write_scene
 
 ONE_VISIT = [("alert", LINK), ("clear", LINK)]
+XTERM = {"TERM": "xterm"}
 
 
 class Notes(Observer):
@@ -158,6 +164,21 @@ def test_the_terminal_shows_alerts_and_a_total(run, visit_file):
     assert f"ALERT  {LINK}" in alert
     assert f"clear  {LINK}" in clear
     assert total == "Listened to 3 s: 1 alert, 0 samples dropped."
+
+
+def test_a_terminal_keeps_its_lines_clear_of_the_panel(tmp_path):
+    path = save(np.concatenate([air(1.5, drone=False), air(1, drone=True)]), tmp_path)
+    screen, terminal = os.openpty()
+    words, shown = [sys.executable, "-m", "rotorwave", "watch", path], b""
+    with subprocess.Popen(words, stdout=terminal, stderr=terminal, env=os.environ | XTERM):
+        os.close(terminal)
+        with suppress(OSError), open(screen, "rb", buffering=0) as output:  # noqa: PTH123
+            while data := output.read(1 << 16):
+                shown += data
+    assert b"dBFS" in shown
+    # A line begins on a new or an erased row.
+    starts = re.findall(rb"(\n|\[2K)(?:\x1b\[[\d;]+m)?[\d:]{8} [ .\d]+ s  (ALERT|clear)", shown)
+    assert [kind for _, kind in starts] == [b"ALERT", b"clear"]
 
 
 def test_the_simulator_is_marked_as_such(run):

@@ -1,6 +1,5 @@
 """What `watch` prints. A terminal can stall like any other output, so it too gets a thread."""
 
-import math
 import os
 import sys
 import threading
@@ -15,7 +14,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from rotorwave.cli.output import say, say_json, say_warning
+from rotorwave.cli.output import say_json, say_warning
 from rotorwave.core.errors import hold_warnings, warn
 from rotorwave.core.progress import stderr_console
 from rotorwave.core.units import format_band, format_count, format_duration, format_hz, format_rate
@@ -36,18 +35,21 @@ class _Results(Sink[Event]):
     statuses_kept = MAX_WAITING
     closing_s = 1.0
 
-    def __init__(self, *, json: bool, stop: threading.Event) -> None:
+    def __init__(self, *, json: bool, panel: Live | None, stop: threading.Event) -> None:
         self.has_other_outputs = False
-        self._json, self._stop = json, stop
+        self._json, self._panel, self._stop = json, panel, stop
 
     def send(self, item: Event) -> None:
         try:
             if self._json:
                 say_json(item.to_json())
-            elif line := _line(item):
-                # Not through rich, which ends the program on a closed pipe.
+            elif (line := _line(item)) and self._panel:
+                # Any other way, the line would land in the panel and be drawn over.
                 style = "bold red" if isinstance(item, Alert) else None
-                say(line, style) if sys.stdout.isatty() else print(line, flush=True)
+                self._panel.console.print(line, style=style, soft_wrap=True)
+            elif line:
+                # Not through rich, which ends the program on a closed pipe.
+                print(line, flush=True)
         except BrokenPipeError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if not self.has_other_outputs:
@@ -61,12 +63,10 @@ class _Notices(Sink[Event]):
     statuses_kept = MAX_WAITING
     closing_s = 1.0
 
-    def __init__(self, *, json: bool) -> None:
+    def __init__(self, panel: Live | None) -> None:
         self._seen_s: dict[str, float] = {}
         self._blind_spots: dict[str, str] = {}
-        self._panel: Live | None = None
-        if stderr_console().is_terminal and sys.stdout.isatty() and not json:
-            self._panel = Live(console=stderr_console(), auto_refresh=False, transient=True)
+        self._panel = panel
 
     def send(self, item: Event) -> None:
         if not isinstance(item, Status):
@@ -95,8 +95,11 @@ class _Notices(Sink[Event]):
 
 class View:
     def __init__(self, *, json: bool, stop: threading.Event) -> None:
-        self._results = _Results(json=json, stop=stop)
-        self.observers = [Outlet(self._results), Outlet(_Notices(json=json))]
+        panel = None
+        if stderr_console().is_terminal and sys.stdout.isatty() and not json:
+            panel = Live(console=stderr_console(), auto_refresh=False, transient=True)
+        self._results = _Results(json=json, panel=panel, stop=stop)
+        self.observers = [Outlet(self._results), Outlet(_Notices(panel))]
 
     def introduce(self, sensor: "Watch") -> None:
         source, settings, console = sensor.source, sensor.settings, stderr_console()
@@ -178,6 +181,6 @@ def _panel(status: Status) -> Group:
     return Group(
         Text(),
         table if status.emitters else Text("Nothing stands out from the noise."),
-        Text(f"{format_duration(math.ceil(status.time_s))}: {health}", "dim"),
+        Text(f"{format_duration(max(1, round(status.time_s)))}: {health}", "dim"),
         *(Text(problem.message, "yellow") for problem in status.problems),
     )

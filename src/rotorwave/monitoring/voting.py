@@ -92,6 +92,17 @@ class Candidate:
         self.snr_db += _SNR_SMOOTHING * (found.snr_db - self.snr_db)
         self.strongest_snr_db = max(self.strongest_snr_db, found.snr_db)
 
+    def is_fringe_of(self, other: "Candidate") -> bool:
+        """Whether it is a weaker sliver against the other's edge, as a video signal may shed."""
+        own, main = self.emitter.best, other.emitter.best
+        width_hz = own.high_hz - own.low_hz
+        return (
+            own.link == main.link
+            and self.snr_db < other.snr_db
+            and width_hz < 0.5 * (main.high_hz - main.low_hz)
+            and max(own.low_hz - main.high_hz, main.low_hz - own.high_hz) < 0.5 * width_hz
+        )
+
     def heard(self, *, by_model: bool = False) -> Heard:
         emitter, latest = self.emitter, self.latest
         band = emitter if latest.hops else latest
@@ -211,7 +222,7 @@ class Tally:
         naming = bool(model and model.ballot.votes >= self._raise_votes(MODEL, model.center_hz))
         explained = False
         for candidate in self._roster:
-            if candidate.emitter.drone:
+            if candidate.emitter.drone and (candidate.alerted or not self._is_fringe(candidate)):
                 if model and naming and model.center_hz in candidate.ballot.centers_hz:
                     candidate.label = model.label
                 yield from self._weigh(candidate, candidate.emitter.link)
@@ -234,6 +245,9 @@ class Tally:
                 self._roster.remove(candidate)
         self._model = None
         self._opinions.clear()
+
+    def _is_fringe(self, candidate: Candidate) -> bool:
+        return any(other.alerted and candidate.is_fringe_of(other) for other in self._roster)
 
     def _weigh(self, candidate: Candidate, name: str) -> Iterator[Heard]:
         votes, was_alerted = candidate.ballot.votes, candidate.alerted

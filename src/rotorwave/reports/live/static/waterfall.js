@@ -132,11 +132,13 @@ export class Waterfall {
     const labels = [];
     for (const drone of [false, true]) {
       const thickness = (drone ? 2 : 1) * devicePixelRatio;
-      Object.assign(context, { strokeStyle: colour(drone ? "drone" : "other"), globalAlpha: drone ? 1 : 0.4 });
+      context.strokeStyle = colour(drone ? "drone" : "other");
       for (const box of panel.boxes.filter((box) => box.drone === drone)) {
         const [left, top] = [x(box.low_hz), y(box.stop_s) - 1].map(Math.round);
         const size = [x(box.high_hz) - left, y(box.start_s) + 1 - top].map(Math.round);
         context.lineWidth = box.hops && size[0] < width / 4 ? thickness / (1 + drone) : thickness;
+        // Bluetooth's thousand hops must not hide the picture.
+        context.globalAlpha = drone ? 1 : box.hops ? 0.14 : 0.5;
         context.strokeRect(left + 0.5, top + 0.5, ...size);
         labels.push({ box, left, top });
       }
