@@ -34,7 +34,7 @@ def assert_finds(samples, boxes, rate_hz=RATE_HZ, least=0.7):
     return found
 
 
-@pytest.mark.parametrize("rate_hz", [250e3, 1.024e6, 2.4e6, 10e6, 61.44e6, 100e6])
+@pytest.mark.parametrize("rate_hz", np.array([250e3, 1.024e6, 2.4e6, 10e6, 61.44e6, 100e6]))
 def test_a_burst_is_boxed_at_any_rate(rate_hz):
     length_s = max(1e-3, 5000 / rate_hz)
     air = Air(rate_hz, 12 * length_s, np.random.default_rng(0))

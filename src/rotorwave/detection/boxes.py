@@ -8,7 +8,7 @@ count neither for nor against later rectangles, so a burst is followed through o
 import math
 from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 from scipy import special
@@ -30,13 +30,18 @@ _GIVE_UP = 14.0
 _EDGE_RATIO, _WIDE_EDGE_RATIO = 30.0, 150.0
 _WIDE_HZ = 3.5e6
 _MAX_BOXES = 400
+# A function is compiled again for each plain integer that is passed to it.
+_DOWN, _UP = cast(list[int], np.array([-1, 1]))
 
 # (start, stop, low, high), in whole columns and bins.
 _Edges = tuple[int, int, int, int]
 
 
 class Box(NamedTuple):
-    """Edges in columns and bins. ``snr`` is linear; a hidden end may lie further out."""
+    """Edges in columns and bins. ``snr`` is linear; a hidden end may lie further out.
+
+    A ``flanked`` box has a stronger one at its side, and may go on under it.
+    """
 
     start: float
     stop: float
@@ -45,6 +50,7 @@ class Box(NamedTuple):
     snr: float
     start_hidden: bool
     stop_hidden: bool
+    flanked: bool
 
 
 class Search:
@@ -210,9 +216,11 @@ def _take(excess: Floats, visible: Floats, edges: _Edges, wide_bins: float, box:
     # A spur or a narrow hop beside a wide burst does not hide its end.
     box[5] = start == 0 or 2 * _sum(visible[start - 1], low, high) < high - low
     box[6] = stop == len(excess) or 2 * _sum(visible[stop], low, high) < high - low
+    below, above = max(low - 2, 0), min(high + 1, len(spectrum) - 1)
+    box[7] = not (visible[(start + stop) // 2, below] and visible[(start + stop) // 2, above])
 
-    first = max(low - _skirt(spectrum, low - 1, -1, level, high - low), 0)
-    last = min(high + _skirt(spectrum, high, 1, level, high - low), len(spectrum))
+    first = max(low - _skirt(spectrum, low - 1, _DOWN, level, high - low), 0)
+    last = min(high + _skirt(spectrum, high, _UP, level, high - low), len(spectrum))
     # The columns in which it starts and ends are only partly filled.
     for column in range(max(start - 1, 0), min(stop + 1, len(excess))):
         for k in range(np.uintp(first), np.uintp(last)):
@@ -248,7 +256,7 @@ def _fit_band(
     for k in range(len(spectrum)):
         looks = seen[k] * (FRAMES_PER_COLUMN / _BINS_PER_LOOK)
         score[k] = max(_log_likelihood(spectrum[k], looks, model), least)
-    return low - _reach(score, low - 1, -1), high + _reach(score, high, 1)
+    return low - _reach(score, low - 1, _DOWN), high + _reach(score, high, _UP)
 
 
 @compiled
@@ -272,8 +280,8 @@ def _fit_time(excess: Floats, visible: Floats, edges: _Edges, envelope: Floats) 
         anchor = core_start - first
         for i in range(anchor, core_stop - first):
             anchor = i if score[i] > score[anchor] else anchor
-        begin = first + anchor - _reach(score, anchor - 1, -1)
-        end = first + anchor + 1 + _reach(score, anchor + 1, 1)
+        begin = first + anchor - _reach(score, anchor - 1, _DOWN)
+        end = first + anchor + 1 + _reach(score, anchor + 1, _UP)
         if (begin > first + 16 or first == 0) and (end < last - 16 or last == len(excess)):
             return begin, end
         reach *= 4

@@ -34,7 +34,8 @@ class Burst:
     """Frequencies are offsets from the centre.
 
     It may go on beyond a ``hidden`` end, under another burst or outside the recording, and beyond
-    the receiver's band if ``cut``. A ``steady`` one is a stretch of a signal that does not stop.
+    the receiver's band if ``cut``, or under a neighbour if ``flanked``. A ``steady`` one is a
+    stretch of a signal that does not stop.
     ``fits`` are the modes whose shape it has, and ``findings`` is empty unless it was examined.
     """
 
@@ -46,6 +47,7 @@ class Burst:
     start_hidden: bool = False
     stop_hidden: bool = False
     cut: bool = False
+    flanked: bool = False
     steady: bool = False
     fits: tuple["Signature", ...] = ()
     findings: dict["WaveformTest", Finding] = field(default_factory=dict)
@@ -98,7 +100,7 @@ def burst_of(box: Box, *, first_s: float, grid: Grid, floor: Floats) -> Burst:
         cut = bool(beside < 0.3 * floor[(low + high) // 2 - 4 : (low + high) // 2 + 5].min())
     start_s, stop_s = (first_s + column * grid.column_s for column in (box.start, box.stop))
     hidden = bool(box.start_hidden), bool(box.stop_hidden)
-    return Burst(start_s, stop_s, low_hz, high_hz, box.snr, *hidden, cut)
+    return Burst(start_s, stop_s, low_hz, high_hz, box.snr, *hidden, cut, bool(box.flanked))
 
 
 def is_spur(box: Box) -> bool:

@@ -183,6 +183,7 @@ class ClockTrack(Track):
             or len(examined) < 2
             or len(members) < _MIN_FILL * self._share_in_view * np.ptp(lattice.frames)
             or self._passes_for_bluetooth(members)
+            or timing.favours_bluetooth_slots(lattice.frames, self._period_s)
             or timing.keeps_a_slower_clock(lattice.frames)
         )
 

@@ -1,9 +1,14 @@
 """The inner loops are compiled, which also lets them run beside Python code in other threads."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from rotorwave.core.cache import cache_folder
+from rotorwave.core.progress import stderr_console
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,7 +26,32 @@ def compiled(function: Function) -> Function:
 
     The cache follows changes to one file only, so compiled functions call none in another file.
     """
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    # Numba tries the package's folder and the user's cache. A service may have only rotorwave's.
+    config: Any = numba.config
+    usual = config.CACHE_DIR
+    for folder in (usual, str(cache_folder() / "compiled")):
+        config.CACHE_DIR = folder
+        try:
+            with suppress(RuntimeError):
+                return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        finally:
+            config.CACHE_DIR = usual
+    return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+class _Notice(event.Listener):
+    """Explains the wait to someone at a terminal, once."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
+        if ours and not self.given and stderr_console().is_terminal:
+            self.given = True
+            stderr_console().print("Compiling the detector. Later runs start sooner.", style="dim")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())  # type: ignore[no-untyped-call]

@@ -99,7 +99,7 @@ class Detector:
         """
         if not 0 < sample_rate_hz < np.inf:
             raise InputError(f"The sample rate is {sample_rate_hz}. Give one above zero.")
-        self.grid = grid = Grid(sample_rate_hz)
+        self.grid = grid = Grid(float(sample_rate_hz))
         self.searched_samples = self.damaged_samples = 0
         self._format = sample_format or SampleFormat.parse("cf32")
         self._start_s, self._on_look = start_s, on_look

@@ -45,7 +45,7 @@ class Grid:
 
     def edge_hz(self, bin_index: float) -> float:
         """The offset from the centre frequency at which a bin begins."""
-        return (bin_index - 0.5 - self.bins // 2) * self.bin_hz
+        return (min(max((bin_index - 0.5) / self.bins, 0), 1) - 0.5) * self.sample_rate_hz
 
 
 @dataclass(frozen=True)

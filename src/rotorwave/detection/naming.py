@@ -51,10 +51,10 @@ def _tracks_of(signatures: Sequence[Signature]) -> dict[Signature, Track]:
         if s.link.drone and s.tests and not s.has_references:
             kind = ClockTrack if on_a_clock and not by_waveform else WaveformTrack
             tracks[s] = kind(s, signatures)
-    for s, track in tracks.items():
-        if isinstance(track, WaveformTrack):
-            alike = (other for other in tracks.values() if other.test is track.test)
-            track.rivals = [other for other in alike if other.signature.hops != s.hops]
+    by_waveforms = [track for track in tracks.values() if isinstance(track, WaveformTrack)]
+    for track in by_waveforms:
+        alike = (other for other in by_waveforms if other.test is track.test)
+        track.rivals = [other for other in alike if other.signature.hops != track.signature.hops]
     return tracks
 
 

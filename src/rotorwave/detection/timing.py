@@ -87,6 +87,19 @@ def keeps_a_slower_clock(frames: Indices) -> bool:
     return False
 
 
+def favours_bluetooth_slots(frames: Indices, period_s: float) -> bool:
+    """Whether the frames are uneven over the few that make whole slots.
+
+    A few piconets can line up on one clock by chance, but each keeps to one frame in so many.
+    """
+    for divisor in range(2, 9):
+        if abs(math.remainder(divisor * period_s, _BLUETOOTH_SLOT_S)) < 1e-3 * period_s:
+            counts = np.bincount(frames % divisor)
+            unevenness = 2 * special.xlogy(counts, counts * divisor / len(frames)).sum()
+            return bool(special.chdtrc(divisor - 1, unevenness) < 0.01)
+    return False
+
+
 def keeps_bluetooth_slots(starts_s: Doubles) -> bool:
     """Whether most bursts begin whole slots apart, as all of one piconet's do."""
     slots_s = _BLUETOOTH_SLOT_S * (1 + np.linspace(-1, 1, 9) * _BLUETOOTH_CLOCK_ERROR)

@@ -19,6 +19,8 @@ _MAX_BURSTS = 64
 # A prefix test scores about 4 on another signal. No one burst can bring enough.
 _PREFIX_TOLL, _PREFIX_LIMITS, _PREFIX_NEEDED = 5.5, (-2.0, 15.0), 22.0
 _SUBFRAME_S = 1e-3
+# The prefix correlates by about 0.9 in a burst that holds nothing else.
+_PURE = 0.6
 
 
 class Track(ABC):
@@ -89,8 +91,8 @@ class WaveformTrack(Track):
     their bursts and its own to the same width.
     """
 
-    rivals: Sequence[Track] = ()
-    _centers_hz: Sequence[float] = ()
+    rivals: Sequence["WaveformTrack"] = ()
+    _showing: Sequence[Burst] = ()
 
     def _counts(self, burst: Burst) -> bool:
         if self.test not in burst.findings or not self.distinctive:
@@ -104,33 +106,55 @@ class WaveformTrack(Track):
             and not (self.signature.hops and self._contenders(burst))
         )
 
-    def _contenders(self, burst: Burst) -> list[Track]:
+    def _contenders(self, burst: Burst) -> list["WaveformTrack"]:
         return [rival for rival in self.rivals if rival.signature in burst.fits]
 
+    def _may_be_a_rivals(self, burst: Burst) -> bool:
+        """A piece of a video burst can pass for a hop, and a hop on a Wi-Fi packet for video."""
+        confirmed = [rival for rival in self.rivals if rival.confirmed]
+        if any(rival.signature in burst.fits for rival in confirmed):
+            return True
+        if self.signature.hops:
+            return (burst.cut or burst.flanked) and any(rival.spans(burst) for rival in confirmed)
+        diluted = burst.findings[self.test].share < _PURE * burst.snr / (1 + burst.snr)
+        return diluted and bool(confirmed)
+
+    def spans(self, burst: Burst) -> bool:
+        """Whether the burst lies within the band of one that showed the waveform."""
+        return any(
+            seen.low_hz - self._reach_hz < burst.low_hz
+            and burst.high_hz < seen.high_hz + self._reach_hz
+            for seen in self._showing
+        )
+
+    @property
+    def _reach_hz(self) -> float:
+        return 0.1 * self.signature.mode.bandwidth_hz
+
     def _weigh(self, now_s: float) -> None:
-        bursts, gains = [], []
-        for burst in self._bursts:
-            contenders = self._contenders(burst)
-            if not any(rival.confirmed for rival in contenders):
-                gain = np.clip(burst.score(self.test) - _PREFIX_TOLL, *_PREFIX_LIMITS)
-                bursts.append(burst)
-                gains.append(gain / 4 if contenders else gain)
+        bursts = [burst for burst in self._bursts if not self._may_be_a_rivals(burst)]
+        gains = [
+            min(max(burst.score(self.test) - _PREFIX_TOLL, _PREFIX_LIMITS[0]), _PREFIX_LIMITS[1])
+            / (4 if self._contenders(burst) else 1)
+            for burst in bursts
+        ]
         # The best unbroken run, so that another emitter's bursts before or after do not dilute it.
         total = np.append(0, np.cumsum(gains))
         self.support = float((total - np.minimum.accumulate(total)).max()) / _PREFIX_NEEDED
         if self.confirmed:
-            showing = [burst for burst in bursts if burst.score(self.test) > _PREFIX_TOLL + 2]
-            self._centers_hz = [burst.center_hz for burst in showing]
+            self._showing = [b for b in bursts if b.score(self.test) > _PREFIX_TOLL + 2]
             self._describe_waveform(bursts, least=0)
-            self.pattern = f"seen in {format_count(len(showing), 'burst')}"
+            self.pattern = f"seen in {format_count(len(self._showing), 'burst')}"
 
     def claims(self, burst: Burst) -> bool:
-        signature = self.signature
-        if signature not in burst.fits or self.contradicted(burst):
+        if self.signature not in burst.fits or self.contradicted(burst):
             return False
-        shown = burst.score(self.test) >= SHOWN
-        if shown or signature.hops:
-            # A strong burst that was examined in vain is another's.
-            return shown or not (burst.findings and burst.snr > 5)
-        reach_hz = 0.1 * signature.mode.bandwidth_hz
-        return any(abs(burst.center_hz - hz) < reach_hz for hz in self._centers_hz)
+        if burst.score(self.test) >= SHOWN:
+            return True
+        # A strong burst that was examined in vain is another's.
+        if burst.findings and burst.snr > 5:
+            return False
+        return self.signature.hops or any(
+            max(abs(burst.low_hz - seen.low_hz), abs(burst.high_hz - seen.high_hz)) < self._reach_hz
+            for seen in self._showing
+        )

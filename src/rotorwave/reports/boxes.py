@@ -42,8 +42,11 @@ def draw_boxes(axes: Axes, result: ScanResult) -> None:
         return [(start_s, low), (stop_s, low), (stop_s, high), (start_s, high)]
 
     colors = link_colors(result)
+    first_s, last_s = axes.get_xlim()
+    shown = [d for d in result.detections if d.start_s < last_s and d.stop_s > first_s]
+    colors = {link: colors[link] for link in colors if any(d.link == link for d in shown)}
     for link, color in reversed(colors.items()):
-        detections = [detection for detection in result.detections if detection.link == link]
+        detections = [detection for detection in shown if detection.link == link]
         # Outlines thin as they crowd, so that the signal under them stays visible.
         width = (1.4 if detections[0].drone else 0.9) * min(1, max(0.3, 60 / len(detections)))
         outlines = PolyCollection(
@@ -56,7 +59,9 @@ def draw_boxes(axes: Axes, result: ScanResult) -> None:
             list(colors),
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=6,
+            ncols=8,
+            columnspacing=1,
+            handlelength=1,
             frameon=False,
             borderaxespad=0.1,
         )

@@ -6,7 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
+from matplotlib.figure import Figure
 
+from rotorwave.detection.grid import Grid
 from rotorwave.models.model import Classification, Model
 from rotorwave.monitoring.scanning import ScanResult
 from rotorwave.reports.boxes import draw_boxes, link_colors
@@ -29,6 +31,7 @@ def write_scan_report(
             "ranking": _ranking(result.classification) if result.classification else [],
             "colors": link_colors(result),
             "image": _picture(result),
+            "close_up": _close_up(result),
             "grad_cam": grad_cam_section(model, result.recording, result.classification),
         }
         for result in results
@@ -53,10 +56,32 @@ def _picture(result: ScanResult) -> str:
             figure.colorbar(strip, label="Probability", pad=0.01, aspect=8 * strip_height_in)
         else:
             top = figure.add_subplot(xlabel="Time, s")
-        image = draw_waterfall(top, result.recording, colors="gray")
-        figure.colorbar(image, ax=top, label="Level per bin, dBFS", pad=0.01, aspect=30)
-        draw_boxes(top, result)
+        _draw_signals(figure, top, result)
         return as_image(figure)
+
+
+def _close_up(result: ScanResult) -> str | None:
+    """The moment of the foremost emitter's best burst, if bursts are too small in the whole."""
+    recording = result.recording
+    count = Grid(recording.sample_rate_hz).block_samples
+    if not result.emitters or len(recording) < 3 * count:
+        return None
+    middle = round(result.emitters[0].best.start_s * recording.sample_rate_hz)
+    first = min(max(middle - count // 2, 0), len(recording) - count)
+    with new_figure(3.8) as figure:
+        axes = figure.add_subplot(xlabel="Time, s")
+        _draw_signals(figure, axes, result, first, count)
+        return as_image(figure)
+
+
+def _draw_signals(
+    figure: Figure, axes: Axes, result: ScanResult, first: int = 0, count: int | None = None
+) -> None:
+    image = draw_waterfall(
+        axes, result.recording, first_sample=first, max_samples=count, colors="gray"
+    )
+    figure.colorbar(image, ax=axes, label="Level per bin, dBFS", pad=0.01, aspect=30)
+    draw_boxes(axes, result)
 
 
 def _draw_verdicts(axes: Axes, classification: Classification, duration_s: float) -> QuadMesh:

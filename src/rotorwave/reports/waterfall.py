@@ -27,11 +27,17 @@ def frequency_axis(recording: Recording) -> tuple[float | None, str, float]:
 
 
 def draw_waterfall(
-    axes: Axes, recording: Recording, *, max_samples: int | None = None, colors: str = "magma"
+    axes: Axes,
+    recording: Recording,
+    *,
+    first_sample: int = 0,
+    max_samples: int | None = None,
+    colors: str = "magma",
 ) -> Any:
     """Draw level against time and frequency, and return the image for a colour bar."""
-    length = min(len(recording), max_samples or len(recording))
-    level_db = _pooled_level_db(recording, length)
+    length = min(len(recording) - first_sample, max_samples or len(recording))
+    level_db = _pooled_level_db(recording, first_sample, length)
+    start_s, stop_s = (n / recording.sample_rate_hz for n in (first_sample, first_sample + length))
     visible = level_db[np.isfinite(level_db)]
     low_db, high_db = np.percentile(visible, [10, 99.95]) if len(visible) else (-1, 0)
     center_hz, unit, unit_hz = frequency_axis(recording)
@@ -39,7 +45,7 @@ def draw_waterfall(
     axes.set(facecolor="black", ylabel=f"Frequency, {unit}" if center_hz else f"Offset, {unit}")
     return axes.imshow(
         level_db,
-        extent=(0, length / recording.sample_rate_hz, middle - half_band, middle + half_band),
+        extent=(start_s, stop_s, middle - half_band, middle + half_band),
         origin="lower",
         aspect="auto",
         cmap=colors,
@@ -49,22 +55,23 @@ def draw_waterfall(
     )
 
 
-def _pooled_level_db(recording: Recording, length: int) -> Doubles:
+def _pooled_level_db(recording: Recording, first: int, length: int) -> Doubles:
     """Power in each bin relative to full scale, shape (bins, columns)."""
     n_fft = int(np.clip(2 ** int(np.log2(length) / 2), 2, _MAX_BINS))
     columns = int(np.clip(length // n_fft, 1, _MAX_COLUMNS))
     ranges = [
         (start, stop)
         for span in recording.spans
-        for start in range(span.start, min(span.stop, length), BLOCK_SAMPLES)
-        if (stop := min(start + BLOCK_SAMPLES, span.stop, length)) - start >= n_fft
+        for start in range(max(span.start, first), min(span.stop, first + length), BLOCK_SAMPLES)
+        if (stop := min(start + BLOCK_SAMPLES, span.stop, first + length)) - start >= n_fft
     ]
 
     def pool(job: tuple[tuple[int, int], Values]) -> tuple[Indices, Floats, Indices]:
         (start, _), values = job
         with np.errstate(all="ignore"):
             frames = spectrogram(recording.sample_format.decode(values), n_fft, hop=n_fft).T
-        column_of_frame = (start // n_fft + np.arange(len(frames))) * columns // (length // n_fft)
+        numbers = (start - first) // n_fft + np.arange(len(frames))
+        column_of_frame = numbers * columns // (length // n_fft)
         touched, firsts, counts = np.unique(column_of_frame, return_index=True, return_counts=True)
         sums = np.array([part.sum(axis=0) for part in np.split(frames, firsts[1:])])
         return touched, sums, counts

@@ -63,7 +63,7 @@ def find_prefix(snippet: Snippet, *, spacing_hz: float, prefixes_s: tuple[float,
         if score > best.score:
             symbol_us = 1e6 * (useful_s + prefix_s)
             text = f"OFDM, {spacing_hz / 1e3:.1f} kHz subcarriers, {symbol_us:.1f} µs symbols"
-            best = Finding(float(score), text)
+            best = Finding(float(score), text, share=float(rise / np.abs(products).mean()))
     return best
 
 

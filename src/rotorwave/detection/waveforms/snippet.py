@@ -17,12 +17,13 @@ class Finding(NamedTuple):
     """``score`` is about −ln of the chance that another signal would pass the test as well.
 
     An ``exclusive`` finding rules other waveforms out. A symbol clock does not, since its harmonics
-    are other rates' clocks.
+    are other rates' clocks. ``share`` is how much of the power has the waveform, if that is known.
     """
 
     score: float
     text: str = ""
     exclusive: bool = True
+    share: float = 1.0
 
 
 NOTHING = Finding(0.0)

@@ -85,7 +85,7 @@ def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> list[Vid
             run = _extent(strength[error] * free, run, reach)
             if not _is_pulsed(aligned[:, :, run].sum(axis=1)):
                 low_hz, high_hz = (
-                    (b - 0.5 - len(free) // 2) * bin_hz for b in (run.start, run.stop)
+                    (max(b - 0.5, 0) - len(free) // 2) * bin_hz for b in (run.start, run.stop)
                 )
                 measured_hz = line_rate_hz + float(errors_hz[error])
                 videos.append(Video(low_hz, high_hz, measured_hz, line_rate_hz, score))
