@@ -6,7 +6,7 @@ from pathlib import PurePath
 import numpy as np
 import pytest
 import zstandard
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from signals import noise
 
@@ -75,9 +75,10 @@ def test_file_name_conventions(name, facts):
 
 
 @given(st.text("0123456789._-kMGHzsp gqrxfc", max_size=60))
+@example("_" + "9" * 400 + "k")
 def test_any_name_gives_positive_figures_or_none(stem):
     facts = read_name(PurePath(f"a{stem}.cu8"))
-    assert facts.sample_rate_hz is None or facts.sample_rate_hz > 0
+    assert facts.sample_rate_hz is None or 0 < facts.sample_rate_hz < np.inf
 
 
 def test_flags_rank_above_the_name(tmp_path):

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -34,6 +35,23 @@ def atomic_path(path: PathLike, *, durable: bool = True) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield a hidden folder, whose contents move into the empty ``path`` if the block succeeds."""
+    staged = path / PARTIAL_SUFFIX
+    if path.exists() and (not path.is_dir() or set(path.iterdir()) - {staged}):
+        raise InputError(f"{path}: already exists. Choose a new or empty folder.")
+    try:
+        shutil.rmtree(staged, ignore_errors=True)
+        yield staged
+        for child in staged.iterdir():
+            child.rename(path / child.name)
+    except OSError as error:
+        raise unwritable(path, error) from error
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
 
 
 def unwritable(target: Path, error: OSError) -> WriteError:

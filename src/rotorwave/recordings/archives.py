@@ -18,6 +18,7 @@ from rotorwave.recordings.blobs import (
     Blob,
     SliceBlob,
     StreamedBlob,
+    check_expansion,
     damaged,
     decompressed,
 )
@@ -92,6 +93,7 @@ class ZipMember(StreamedBlob):
                 f"{self.path}: is encrypted, or packed by a method that Python cannot unpack. "
                 "Extract the archive and give the folder."
             )
+        check_expansion(self.path, self.info.compress_size, self.info.file_size)
         # ZipFile.open would read the archive's whole directory again for every member.
         with self.packed().open() as packed, zipfile.ZipExtFile(packed, "r", self.info) as stream:
             while chunk := stream.read(CHUNK_BYTES):
@@ -134,6 +136,7 @@ class RarMember(StreamedBlob):
         return digest(self.parent.fingerprint(), self.name_in_archive)
 
     def chunks(self) -> Generator[bytes, None, None]:
+        check_expansion(self.path, self.parent.size_bytes, self.length_bytes)
         with _rar_entries(self.parent, blamed=self) as entries:
             for entry in entries:
                 if entry.pathname == self.name_in_archive:

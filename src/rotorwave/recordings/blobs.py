@@ -26,6 +26,9 @@ COMPRESSION_SUFFIXES = (".gz", ".zst", ".xz")
 
 # Each jump back in a packed file unpacks it again from the top.
 _MAX_REWOUND_BYTES = 50_000_000
+# Noise keeps real samples from packing more than about 20 times.
+_MAX_EXPANSION = 200
+_ANY_EXPANSION_BYTES = 500_000_000
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
@@ -96,6 +99,14 @@ class Blob(ABC):
 
 def damaged(path: PurePath, reason: object) -> InputError:
     return InputError(f"{path}: is damaged ({reason}). Copy or download it again.")
+
+
+def check_expansion(path: PurePath, packed_bytes: int, unpacked_bytes: int) -> None:
+    if unpacked_bytes > max(_ANY_EXPANSION_BYTES, _MAX_EXPANSION * packed_bytes):
+        raise InputError(
+            f"{path}: unpacks to over {_MAX_EXPANSION} times its size, which radio samples do not. "
+            "If it is a recording all the same, unpack it and give the result."
+        )
 
 
 def _unreadable(path: PurePath, error: OSError) -> InputError:
@@ -184,12 +195,16 @@ class DecompressedBlob(StreamedBlob):
         return digest("decompressed", self.parent.fingerprint())
 
     def chunks(self) -> Generator[bytes, None, None]:
+        unpack = self._zstd_chunks if self.path.suffix.lower() == ".zst" else self._stdlib_chunks
         with self.parent.open() as packed:
-            suffix = self.path.suffix.lower()
-            if suffix == ".zst":
-                yield from self._zstd_chunks(packed)
-                return
-            stream = gzip.GzipFile(fileobj=packed) if suffix == ".gz" else lzma.LZMAFile(packed)  # noqa: SIM115
+            unpacked_bytes = 0
+            for chunk in unpack(packed):
+                unpacked_bytes += len(chunk)
+                check_expansion(self.path, packed.tell(), unpacked_bytes)
+                yield chunk
+
+    def _stdlib_chunks(self, packed: BinaryIO) -> Iterator[bytes]:
+        with (gzip.open if self.path.suffix.lower() == ".gz" else lzma.open)(packed) as stream:
             try:
                 while chunk := stream.read1(CHUNK_BYTES):
                     yield chunk

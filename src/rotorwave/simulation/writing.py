@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rotorwave.core.errors import InputError
-from rotorwave.core.files import PathLike
+from rotorwave.core.files import PathLike, new_folder
 from rotorwave.core.parallel import ordered_map
 from rotorwave.core.progress import Advance, progress
 from rotorwave.recordings.metadata import Annotation, Tags
@@ -62,8 +62,6 @@ def write_dataset(
 ) -> list[Path]:
     """Write :func:`compose_dataset`, a folder per class, and return the metadata paths."""
     folder = Path(out)
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: already exists. Choose a new or empty folder.")
     examples = dataset.compose_dataset(
         classes,
         runs=runs,
@@ -77,14 +75,14 @@ def write_dataset(
     )
     sample_count = len(examples) * examples[0].scene().sample_count
     stored = _check_storage(folder, sample_format, sample_count)
-    with progress("Simulating", sample_count) as advance:
+    with new_folder(folder) as staged, progress("Simulating", sample_count) as advance:
 
         def write(example: dataset.Example) -> Path:
             # Windows allows no colon in a name.
-            path = folder / example.label.replace(":", "-") / example.name
+            path = staged / example.label.replace(":", "-") / example.name
             return _write(path, example.scene(), stored, example.tags, advance)
 
-        return list(ordered_map(write, examples))
+        return [folder / path.relative_to(staged) for path in ordered_map(write, examples)]
 
 
 def _check_storage(out: Path, sample_format: str, sample_count: int) -> SampleFormat:
