@@ -46,6 +46,15 @@ def test_each_capture_gets_its_answer(real_data, name, variant):
     assert {d.link for d in found} >= EVERYDAY.get(name, set())
 
 
+@pytest.mark.parametrize("name", [*DRONES, *EVERYDAY])
+def test_a_looped_capture_gets_its_answer(real_data, name):
+    """A loop has a comb of lines, one of which may fall on video's line rate."""
+    recording = open_capture(real_data, name)
+    samples = np.resize(recording[:], round(0.05 * recording.sample_rate_hz))
+    found = detect(samples, recording.sample_rate_hz)
+    assert {d.link for d in found if d.drone} == DRONES.get(name, set())
+
+
 def test_droneid_boxes_match_the_published_ones(real_data):
     recording = open_capture(real_data, "mavic-air-2")
     found = [d for d in rotorwave.scan(recording).detections if d.link == "dji-droneid"]
@@ -53,6 +62,14 @@ def test_droneid_boxes_match_the_published_ones(real_data):
     for detection, (start, stop, *band) in zip(found, published_boxes(real_data), strict=True):
         assert overlap(detection, start / rate_hz, stop / rate_hz, *band) > 0.95
         assert "Zadoff-Chu" in detection.evidence
+
+
+def test_droneid_bursts_spliced_end_to_end_are_all_found(real_data):
+    recording = open_capture(real_data, "mavic-air-2")
+    start, stop, *_ = published_boxes(real_data)[0]
+    samples = np.concatenate([recording[:start], *[recording[start - 500 : stop]] * 10])
+    found = [d.link for d in detect(samples, recording.sample_rate_hz) if d.drone]
+    assert sorted(found) == ["dji-droneid"] * 10 + ["ocusync-control"] * 2
 
 
 def test_droneid_is_found_with_i_and_q_swapped(real_data):

@@ -23,7 +23,9 @@ from rotorwave.links.schema import Ofdm
 # all of a 20 MS/s stream; beyond it, only bursts of about the right shape are sure to be searched.
 _BLIND_SAMPLES = (32e6, 20.5e6)
 # Leads that are followed up from that search, at once and then per second.
-_BLIND_LEADS = (40.0, 40.0)
+_BLIND_LEADS, _LEADS_PER_BLOCK = (40.0, 40.0), 4
+# In a spliced capture beacons follow each other so closely that one box holds several.
+_SPLICED_S = 0.05
 
 
 class BeaconFinder:
@@ -33,6 +35,7 @@ class BeaconFinder:
         self._signatures = sorted(signatures, key=lambda s: -self._lead_in_s(s))
         self._waveform = _waveform_of(self._signatures[0])
         self._search = ReferenceSearch(self._waveform, grid.sample_rate_hz)
+        self._length_s = max(self._signatures[0].lengths_s, default=1e-3)
         self._rate_hz = grid.sample_rate_hz
         self._samples, self._leads = Allowance(*_BLIND_SAMPLES), Allowance(*_BLIND_LEADS)
         self._found: list[Burst] = []
@@ -50,7 +53,7 @@ class BeaconFinder:
 
     def search(self, block: Block) -> list[Lead]:
         """Safe to call from any thread."""
-        return self._search.leads(block, block.start, block.stop)
+        return self._search.leads(block, most=_LEADS_PER_BLOCK)
 
     def find(
         self, leads: Sequence[Lead] | None, bursts: Sequence[Burst], blocks: tuple[Block, ...]
@@ -64,10 +67,11 @@ class BeaconFinder:
         for burst in filter(self._may_hold_one, bursts):
             start, stop = (round(s * self._rate_hz) for s in (burst.start_s, burst.stop_s))
             part = Block.of(start, read_blocks(blocks, start, stop))
+            most = 1 + max(1, round(burst.duration_s / self._length_s))
             # Some programs save I and Q the other way round, which mirrors the spectrum.
             for mirrored in (False, True)[: 1 + self._signatures[0].fits_width(burst)]:
-                if not self.covers(burst):
-                    for lead in self._search.leads(part, start, stop, mirrored=mirrored)[:2]:
+                if (1 - self._share_found(burst)) * burst.duration_s > self._length_s / 4:
+                    for lead in self._search.leads(part, most=most, mirrored=mirrored):
                         found += self._follow(lead, blocks)
         for beacon, _ in found:
             # Echoes and clock errors spoil a strong burst's correlation, but not its energy.
@@ -77,14 +81,22 @@ class BeaconFinder:
 
     def covers(self, burst: Burst) -> bool:
         """Whether the burst is a beacon that was found, or a piece of one."""
+        return self._share_found(burst) > 0.5
+
+    def _share_found(self, burst: Burst) -> float:
         wide = (found for found in self._found if burst.width_hz > 0.2 * found.width_hz)
-        return sum(map(burst.share_inside, wide)) > 0.5
+        return sum(map(burst.share_inside, wide))
 
     def _may_hold_one(self, burst: Burst) -> bool:
-        longest = self._signatures[0]
-        width = burst.width_hz / longest.mode.bandwidth_hz
-        length = burst.duration_s / max(longest.lengths_s, default=1e-3)
+        width = burst.width_hz / self._signatures[0].mode.bandwidth_hz
+        length = burst.duration_s / self._length_s
         if MIN_VISIBLE_SHARE < width < 1.4:
+            if length > 1 and any(
+                abs(burst.start_s - found.start_s) < _SPLICED_S
+                and abs(burst.center_hz - found.center_hz) < 0.1 * found.width_hz
+                for found in self._found
+            ):
+                return True
             return 0.6 < length < 1.4 or (not burst.whole and 0.3 < length < 3)
         return width > 1 and 0.8 < length < 1.15
 

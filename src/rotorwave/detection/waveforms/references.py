@@ -24,7 +24,6 @@ from rotorwave.links.schema import Ofdm
 _GROUP_BINS = 128
 # A tone this far above its group of bins is followed up: some ten a second in 20 MHz of noise.
 _MIN_TONE = 13.0
-_MAX_LEADS = 4
 # The share of the burst's width that the receiver must cover.
 MIN_VISIBLE_SHARE = 0.4
 # Each score is exponential with mean 1 in any other signal. The sum allows for the 10¹⁰ or so
@@ -79,13 +78,13 @@ class ReferenceSearch:
         # The second symbol's correlation peak is narrow, and needs two samples across it.
         self._factor = math.ceil(1.9 * self.width_hz / sample_rate_hz)
 
-    def leads(self, block: Block, start: int, stop: int, *, mirrored: bool = False) -> list[Lead]:
-        """The strongest chirps in ``start:stop``. ``mirrored`` looks with I and Q swapped."""
-        length, start = len(self._window), max(start, block.start)
+    def leads(self, block: Block, *, most: int, mirrored: bool = False) -> list[Lead]:
+        """The strongest chirps. ``mirrored`` looks with I and Q swapped."""
+        length, start = len(self._window), block.start
         # Mirroring the window instead of the samples mirrors only where the tone falls.
         window = self._window.conj() if mirrored else self._window
         levels, peaks = group_power(
-            block.part(start, stop),
+            block.values,
             block.sample_format,
             window,
             size=self._size,
@@ -104,7 +103,7 @@ class ReferenceSearch:
                 tone = (group * len(inside) + int(inside.argmax())) * (-1 if mirrored else 1)
                 tone_hz = tone % self._size * self.sample_rate_hz / self._size
                 leads.append(Lead(sample, tone_hz, float(best[frame]), mirrored))
-                if len(leads) == _MAX_LEADS:
+                if len(leads) == most:
                     break
         return leads
 

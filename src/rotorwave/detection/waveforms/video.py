@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+import scipy.fft
 from scipy import ndimage, special
 
 from rotorwave.detection.compiling import compiled
@@ -18,6 +19,7 @@ from rotorwave.dsp.types import Doubles, Floats, Samples
 LOOK_S = 30e-3
 MIN_SAMPLE_RATE_HZ = 2e6
 MIN_LOOK_S = 4e-3
+_MIN_HALVED_S = 24e-3
 # Frames of about 2 µs resolve the 4.7 µs sync pulse.
 _BIN_HZ = 480e3
 _HARMONICS = np.arange(1, 8)
@@ -30,6 +32,8 @@ MIN_SCORE = 30.0
 # Every part of the look must show the pattern, with this share of the mean strength.
 _PARTS, _MIN_PART_SHARE = 5, 0.25
 _WIDEST_GAP_HZ = 3e6
+# The line rate must score this many times as much as any rate this many steps away.
+_ABOVE_COMB, _MAIN_LOBE_STEPS = 2.5, 5
 
 
 class Video(NamedTuple):
@@ -47,7 +51,14 @@ def find_video(block: Block, sample_rate_hz: float, line_rates_hz: list[float]) 
     n_fft = max(8, 2 ** round(math.log2(sample_rate_hz / _BIN_HZ)))
     power = frame_power(block, n_fft, stop=block.start + round(LOOK_S * sample_rate_hz))
     bin_hz = sample_rate_hz / n_fft
-    found = [video for hz in line_rates_hz for video in _at_line_rate(power, bin_hz, hz)]
+    found = []
+    for line_rate_hz in line_rates_hz:
+        videos, doubtful = _at_line_rate(power, bin_hz, line_rate_hz)
+        found += videos
+        # Lost samples or a switch of camera break the rhythm, but in one half only.
+        if doubtful and not videos and len(power) > _MIN_HALVED_S * bin_hz:
+            for half in np.array_split(power, 2):
+                found += _at_line_rate(half, bin_hz, line_rate_hz)[0]
     kept: list[Video] = []
     for video in sorted(found, key=lambda video: -video.score):
         if all(video.low_hz >= k.high_hz or video.high_hz <= k.low_hz for k in kept):
@@ -55,8 +66,8 @@ def find_video(block: Block, sample_rate_hz: float, line_rates_hz: list[float]) 
     return kept
 
 
-def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> list[Video]:
-    """Frames follow each other at ``bin_hz`` a second."""
+def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> tuple[list[Video], bool]:
+    """The videos, and whether a line was turned down. There are ``bin_hz`` frames a second."""
     harmonics, levels, times_s = _harmonics_by_chunk(power, bin_hz, line_rate_hz)
     step_hz = 0.4 / (_HARMONICS[-1] * times_s[-1])
     reach = math.ceil(_LINE_RATE_TOLERANCE * line_rate_hz / step_hz)
@@ -75,13 +86,18 @@ def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> list[Vid
     while True:
         score, error, run = _best_run(strength * free)
         if score < MIN_SCORE:
-            return videos
+            return videos, not free.all()
         aligned = harmonics * steering[:, error, :, None]
         reach = round(_WIDEST_GAP_HZ / bin_hz)
-        loudness = levels[:, max(run.start - reach, 0) : run.stop + reach].sum(axis=1)
+        around = slice(max(run.start - reach, 0), run.stop + reach)
+        loudness = levels[:, around].sum(axis=1)
         # Only odd harmonics count: ZigBee's byte and symbol rates are PAL's second and fourth.
         odd = aligned[::2, :, run]
-        if _lasts(odd) and _lasts(odd[:, loudness.argsort()], only_first=True):
+        if (
+            _lasts(odd)
+            and _lasts(odd[:, loudness.argsort()], only_first=True)
+            and score > _ABOVE_COMB * _score_beside(aligned[:, :, around])
+        ):
             run = _extent(strength[error] * free, run, reach)
             if not _is_pulsed(aligned[:, :, run].sum(axis=1)):
                 low_hz, high_hz = (
@@ -134,7 +150,7 @@ def _best_run(strength: Floats) -> tuple[float, int, slice]:
     """The least likely run of bins in shape (line-rate errors, bins): its score, row and bins."""
     best = 0.0, 0, slice(0, 0)
     running = np.pad(strength.cumsum(axis=1), ((0, 0), (1, 0)))
-    for bins in _RUNS:
+    for bins in (min(size, strength.shape[1]) for size in _RUNS):
         sums = running[:, bins:] - running[:, :-bins]
         error, low = map(int, np.unravel_index(sums.argmax(), sums.shape))
         # Neighbouring bins share some of their noise.
@@ -144,6 +160,16 @@ def _best_run(strength: Floats) -> tuple[float, int, slice]:
         if score > best[0]:
             best = score, error, slice(low, low + bins)
     return best
+
+
+def _score_beside(harmonics: Samples) -> float:
+    """The best score at rates well off the line rate.
+
+    Whatever repeats exactly, such as a test packet or a looped file, has a comb of lines, and
+    one of them may fall on the line rate.
+    """
+    strength = (np.abs(scipy.fft.fft(harmonics, 2 * harmonics.shape[1], axis=1)) ** 2).sum(axis=0)
+    return _best_run(strength[_MAIN_LOBE_STEPS : 1 - _MAIN_LOBE_STEPS])[0]
 
 
 def _lasts(harmonics: Samples, *, only_first: bool = False) -> bool:
