@@ -1,5 +1,7 @@
 import pickle
 
+import numpy as np
+import onnx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +9,7 @@ from hypothesis import strategies as st
 import rotorwave
 from rotorwave import InputError
 from rotorwave.models import model_file as rwm
+from rotorwave.models.network_predictor import OnnxNetwork
 
 
 @given(data=st.data())
@@ -52,3 +55,19 @@ def test_an_oversized_file_is_refused_unread(tmp_path):
 def test_the_file_holds_no_path(model_file, dataset):
     assert str(dataset.parent).encode() not in model_file.read_bytes()
     assert rotorwave.load_model(model_file).provenance.dataset == dataset.name
+
+
+def test_a_network_cannot_read_files_as_its_weights(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.ones(64, np.float32).tofile("secret.bin")
+    weights = onnx.TensorProto(name="w", data_type=1, dims=[64], data_location=1)
+    weights.external_data.add(key="location", value="secret.bin")
+    inputs, outputs = ([onnx.helper.make_tensor_value_info(x, 1, [64])] for x in "xy")
+    nodes = [onnx.helper.make_node("Add", ["x", "w"], ["y"])]
+    graph = onnx.helper.make_graph(nodes, "reads a file", inputs, outputs, [weights])
+    opsets = [onnx.helper.make_opsetid("", 17)]
+    content = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
+    network = object.__new__(OnnxNetwork)
+    object.__setattr__(network, "graph", np.frombuffer(content, np.uint8))
+    with pytest.raises(Exception, match="External data"):
+        _ = network._session

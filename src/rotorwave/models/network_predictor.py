@@ -1,5 +1,6 @@
 """A trained network, and its portable form, which ONNX Runtime runs without torch."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -107,6 +108,9 @@ class OnnxNetwork(Network):
         options.log_severity_level = 4
         # Idle threads would spin while the FFT needs the cores.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # A graph can name files as its weights, which would be read from the working folder.
+        weights_folder = "session.model_external_initializers_file_folder_path"
+        options.add_session_config_entry(weights_folder, os.devnull)
         return onnxruntime.InferenceSession(
             self.graph.tobytes(), options, providers=["CPUExecutionProvider"]
         )

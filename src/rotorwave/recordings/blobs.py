@@ -29,6 +29,7 @@ _MAX_REWOUND_BYTES = 50_000_000
 # Noise keeps real samples from packing more than about 20 times.
 _MAX_EXPANSION = 200
 _ANY_EXPANSION_BYTES = 500_000_000
+_REHASHED_BYTES = 1 << 16
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
@@ -54,7 +55,10 @@ class Blob(ABC):
         return False
 
     def fingerprint(self) -> str:
-        """Names the content, so that a copy shares it. It is read once for each stamp."""
+        """Names the content, so that a copy shares it. A large one is read once per stamp."""
+        # Hashing a small file costs less than looking its hash up.
+        if self.seeks_quickly and self.size_bytes <= _REHASHED_BYTES:
+            return self._hash()
         return cached_json("fingerprints", self.stamp(), self._hash)
 
     @contextmanager

@@ -1,11 +1,12 @@
 """Small classifiers that ask whether something can be read from a set of features."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import scipy.linalg
 
 from rotorwave.dsp.types import Doubles, Floats, Indices
+from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.metrics import Scores
 from rotorwave.models.predictors import softmax
 
@@ -63,6 +64,20 @@ def probe(
             numbers.append(np.full(len(test), number))
     rows = np.concatenate(tested)
     return rows, Scores(targets[rows], np.concatenate(answers), groups[rows], np.hstack(numbers))
+
+
+def probe_class(trial: Trial, choose: Callable[[Indices], Indices]) -> tuple[Indices, Scores]:
+    """Read the class from each fit's own representation of the chosen segments of its fold."""
+    data = trial.data
+
+    def folds() -> Iterator[ProbeFold]:
+        for fit in trial.fits:
+            train, test = choose(fit.fold.train), choose(fit.fold.test)
+            if len(train) and len(test):
+                seen, unseen = (fit.representation(data.features[x]) for x in (train, test))
+                yield train, seen, test, unseen
+
+    return probe(linear, folds(), data.segment_targets, data.groups[data.segment_recordings])
 
 
 def spread_out(rows: Indices) -> Indices:

@@ -8,7 +8,7 @@ import numpy as np
 from rotorwave.core.errors import InputError
 from rotorwave.datasets.splits import grouped_folds
 from rotorwave.dsp.types import Indices
-from rotorwave.evaluation.audit.probing import linear, linear_cka, probe, spread_out
+from rotorwave.evaluation.audit.probing import linear, linear_cka, probe, probe_class, spread_out
 from rotorwave.evaluation.audit.study import NotApplicable, Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
 from rotorwave.evaluation.audit.sweeps import majority
@@ -23,17 +23,7 @@ _ONE_MODEL = "it compares models, so give --model more than once"
 def _probes(subject: Subject) -> Outcome:
     data, trial = subject.data, subject.trial
     groups = data.groups[data.segment_recordings]
-    parts = ((fit, spread_out(fit.fold.train), spread_out(fit.fold.test)) for fit in trial.fits)
-    folds = (
-        (
-            train,
-            fit.representation(data.features[train]),
-            test,
-            fit.representation(data.features[test]),
-        )
-        for fit, train, test in parts
-    )
-    results = {"class": probe(linear, folds, data.segment_targets, groups)[1]}
+    results = {"class": probe_class(trial, spread_out)[1]}
     # No model has seen these columns, so one model's features serve every fold.
     rows = spread_out(np.arange(len(groups)))
     features = trial.fits[0].representation(data.features[rows])

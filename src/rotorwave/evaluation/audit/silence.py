@@ -7,7 +7,7 @@ import numpy as np
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES
 from rotorwave.datasets.findings import Finding
 from rotorwave.dsp.types import Indices
-from rotorwave.evaluation.audit.probing import beats_chance, linear, probe, spread_out, voted
+from rotorwave.evaluation.audit.probing import beats_chance, probe_class, spread_out, voted
 from rotorwave.evaluation.audit.study import NotApplicable, Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
 from rotorwave.evaluation.cross_validation import Trial
@@ -34,23 +34,7 @@ def _run(subject: Subject) -> Outcome:
         raise NotApplicable(
             f"fewer than two classes have silent stretches in {_MIN_GROUPS} or more groups"
         )
-    parts = (
-        (fit, np.intersect1d(fit.fold.train, silent), np.intersect1d(fit.fold.test, silent))
-        for fit in trial.fits
-    )
-    folds = (
-        (
-            train,
-            fit.representation(data.features[train]),
-            test,
-            fit.representation(data.features[test]),
-        )
-        for fit, train, test in parts
-        if len(train) and len(test)
-    )
-    rows, segments = probe(
-        linear, folds, data.segment_targets, data.groups[data.segment_recordings]
-    )
+    rows, segments = probe_class(trial, lambda segments: np.intersect1d(segments, silent))
     recordings = voted(segments, data.segment_recordings[rows])
     cells = {
         name: {
