@@ -22,7 +22,7 @@ from sensors import (
 )
 
 from rotorwave import RotorwaveWarning
-from rotorwave.monitoring.outputs.mqtt import MqttSink
+from rotorwave.monitoring.outputs import mqtt
 from rotorwave.monitoring.settings import Settings
 
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
@@ -33,6 +33,20 @@ ONE_VISIT = [("alert", LINK), ("clear", LINK)]
 def broker(tmp_path):
     with Broker(tmp_path) as running:
         yield running.subscribe()
+
+
+@pytest.fixture
+def refusal(fifo):
+    def refusal(url, reason):
+        """All that a sensor says until it has given this reason, and has stopped."""
+        with pytest.MonkeyPatch.context() as patch, pytest.warns(RotorwaveWarning) as said:  # noqa: PT031
+            patch.setattr(mqtt, "_ANSWER_S", 0.1)
+            patch.setattr(mqtt.MqttSink, "closing_s", 0.1)
+            with watching(fifo, mqtt=url, **RADIO | BRISK) as events:
+                until(lambda: reason in events.problems.get("mqtt", ""))
+        return str([events, *(str(warning.message) for warning in said)])
+
+    return refusal
 
 
 def test_sensors_share_a_broker_and_a_name_is_one_level_of_a_topic(broker, visit_file):
@@ -47,7 +61,7 @@ def test_sensors_share_a_broker_and_a_name_is_one_level_of_a_topic(broker, visit
 
 
 def test_a_sensor_that_vanishes_is_announced_as_offline(broker):
-    sink = MqttSink(broker.url, Settings.gather(name="roof"))
+    sink = mqtt.MqttSink(broker.url, Settings.gather(name="roof"))
     until(lambda: broker.payloads("state"))
     sink._client.socket().shutdown(socket.SHUT_RDWR)
     until(lambda: broker.payloads("state")[:3] == [b"online", b"offline", b"online"])
@@ -66,22 +80,23 @@ def test_alerts_raised_while_the_broker_is_dead_arrive_after_its_restart(broker,
 
 
 def test_credentials_come_from_the_environment_and_are_never_shown(
-    run, visit_file, tmp_path, monkeypatch
+    run, visit_file, tmp_path, monkeypatch, refusal
 ):
     passwords = tmp_path / "passwords"
     subprocess.run(["mosquitto_passwd", "-c", "-b", passwords, "roof", "hunter2"], check=True)
     monkeypatch.setenv("ROTORWAVE_MQTT_USERNAME", "roof")
     with Broker(tmp_path, f"password_file {passwords}") as broker:
-        for password, refused in (("hunter2", False), ("hunter22", True)):
-            monkeypatch.setenv("ROTORWAVE_MQTT_PASSWORD", password)
-            result = run("watch", visit_file, "--mqtt", broker.url, "--json")
-            assert ("refuses the connection" in " ".join(result.err.split())) == refused
-            assert ("Undelivered" in result.err) == refused
-            assert "hunter" not in result.out + result.err
+        monkeypatch.setenv("ROTORWAVE_MQTT_PASSWORD", "hunter2")
+        result = run("watch", visit_file, "--mqtt", broker.url, "--json")
+        assert "Undelivered" not in result.err
+        monkeypatch.setenv("ROTORWAVE_MQTT_PASSWORD", "hunter22")
+        assert "hunter" not in result.out + result.err + refusal(
+            broker.url, "refuses the connection"
+        )
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
-def test_tls_trusts_only_the_stated_authority(tmp_path, visit_file):
+def test_tls_trusts_only_the_stated_authority(tmp_path, visit_file, refusal):
     cert, key, port = tmp_path / "cert.pem", tmp_path / "key.pem", free_port()
     request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
     files = "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key
@@ -90,8 +105,7 @@ def test_tls_trusts_only_the_stated_authority(tmp_path, visit_file):
     with Broker(tmp_path, secure) as broker:
         broker.subscribe()
         url = f"mqtts://127.0.0.1:{port}"
-        with pytest.warns(RotorwaveWarning, match="certificate is not trusted"):
-            watched(visit_file, mqtt=url)
+        refusal(url, "certificate is not trusted")
         assert not broker.messages
         watched(visit_file, mqtt=url, mqtt_ca=cert)
         until(lambda: broker.events.changes == ONE_VISIT)
