@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 
 import pytest
 from sensors import save, visit
@@ -13,6 +15,18 @@ def visit_file(tmp_path_factory):
 def fifo(tmp_path):
     os.mkfifo(path := tmp_path / "radio")
     return path
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    """A self-signed certificate for 127.0.0.1, and its key."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
+    files = "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key
+    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+    return cert, key
 
 
 @pytest.fixture(autouse=True)

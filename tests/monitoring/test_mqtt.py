@@ -1,7 +1,6 @@
 """MQTT, against a mosquitto that each test starts."""
 
 import json
-import shutil
 import socket
 import subprocess
 from urllib.parse import unquote
@@ -95,12 +94,8 @@ def test_credentials_come_from_the_environment_and_are_never_shown(
         )
 
 
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
-def test_tls_trusts_only_the_stated_authority(tmp_path, visit_file, refusal):
-    cert, key, port = tmp_path / "cert.pem", tmp_path / "key.pem", free_port()
-    request = "openssl req -x509 -nodes -newkey ec -pkeyopt ec_paramgen_curve:P-256 -subj /CN=test"
-    files = "-addext", "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key
-    subprocess.run([*request.split(), *files], check=True, capture_output=True)
+def test_tls_trusts_only_the_stated_authority(tmp_path, visit_file, refusal, certificate):
+    (cert, key), port = certificate, free_port()
     secure = f"allow_anonymous true\nlistener {port} 127.0.0.1\ncertfile {cert}\nkeyfile {key}"
     with Broker(tmp_path, secure) as broker:
         broker.subscribe()

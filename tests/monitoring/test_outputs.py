@@ -4,6 +4,7 @@ import json
 import os
 import resource
 import socket
+import ssl
 import threading
 import xml.etree.ElementTree as ET
 from datetime import datetime
@@ -162,6 +163,27 @@ def test_cot_waits_for_a_server_that_is_down(fifo):
             heard = drone_markers(markers(stream.read()))
     assert heard[0].findtext("detail/remarks").startswith("On the air")
     assert heard[-1].findtext("detail/remarks").startswith("Cleared (gone)")
+
+
+def test_cot_over_tls_shows_the_sensors_certificate(fifo, certificate):
+    cert, key = certificate
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=cert)
+    context.load_cert_chain(cert, key)
+    context.verify_mode = ssl.CERT_REQUIRED
+    options = {
+        "cot_ca": cert,
+        "cot_cert": cert,
+        "cot_key": key,
+        "position": "0,0",
+        **RADIO,
+        **BRISK,
+    }
+    with context.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
+        server.settimeout(60)
+        with watching(fifo, cot=f"tls://127.0.0.1:{server.getsockname()[1]}", **options):
+            connection = server.accept()[0]
+        with connection, connection.makefile("rb") as stream:
+            assert "Stopped" in markers(stream.read())[-1].findtext("detail/remarks")
 
 
 def test_a_clip_holds_the_samples_around_its_alert(visit_file, tmp_path):

@@ -8,6 +8,8 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from io import FileIO
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,6 +31,7 @@ from sensors import (
 import rotorwave
 from rotorwave.detection import Sightings
 from rotorwave.monitoring import health
+from rotorwave.monitoring.early_input import keep_input_moving
 from rotorwave.monitoring.events import Observer
 from rotorwave.simulation import write_scene
 
@@ -141,6 +144,18 @@ def test_a_named_pipe_may_lose_its_writer_and_get_another(fifo):
     assert events.changes == ONE_VISIT
     assert events.status["samples"] == 1.5 * RATE_HZ
     assert events.status["outages"] >= 1
+
+
+def test_a_writer_can_go_on_while_the_program_starts_and_nothing_is_lost(monkeypatch):
+    sent, (reading, writing) = air(1, drone=True), os.pipe()
+    monkeypatch.setattr(sys, "stdin", pipe := FileIO(reading))
+    with pipe, keep_input_moving("-"):
+        # More than a pipe holds, and it ends within a sample.
+        os.write(writing, sent.tobytes()[:200_001])
+        write_in_thread(Path(f"/dev/fd/{writing}"), sent.ravel()[200_001:])
+        watched("-", observers=[notes := Notes()], duration=1, **RADIO)
+    os.close(writing)
+    np.testing.assert_array_equal(np.concatenate([chunk.values for chunk in notes.chunks]), sent)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -14,9 +14,12 @@ from rotorwave.cli import options
 from rotorwave.cli.output import say, say_facts, say_json, say_table
 from rotorwave.core.errors import InputError
 from rotorwave.core.units import format_band, format_duration
+from rotorwave.monitoring.early_input import keep_input_moving
 
 if TYPE_CHECKING:
     from rotorwave import Calibration
+    from rotorwave.cli.watch_view import View
+    from rotorwave.recordings.metadata import Tags
 
 Source = Annotated[
     str | None,
@@ -95,11 +98,10 @@ def watch(
 
     To try it with no radio, run: rotorwave watch sim --serve
     """
-    from rotorwave.cli.watch_view import terminal_view
-
     with (
+        keep_input_moving(source),
         _stopping() as stop,
-        terminal_view(json=json, stop=stop) as view,
+        _terminal_view(json=json, stop=stop) as view,
         rotorwave.watch(
             source,
             model,
@@ -158,20 +160,13 @@ def record(
     json: options.Json = False,
 ) -> None:
     """Capture labelled SigMF into a dataset. A radio is recorded for 10 s unless told otherwise."""
-    from rotorwave.datasets.csv_tables import typed
-
-    # A bare word, such as "hovering", goes into a column named condition.
-    pairs = [text.split("=", 1) if "=" in text else ["condition", text] for text in condition or ()]
-    conditions = {key.strip(): typed(value.strip()) for key, value in pairs}
-    if len(conditions) < len(pairs):
-        raise InputError("Two conditions have one name. Write each as KEY=VALUE.")
-    with _stopping() as stop:
+    with keep_input_moving(source), _stopping() as stop:
         captured = rotorwave.record(
             source,
             label=label,
             out=out,
             session=session,
-            conditions=conditions,
+            conditions=_conditions(condition or []),
             config=config,
             stop=stop,
             duration=duration,
@@ -222,7 +217,7 @@ def calibrate(
     json: options.Json = False,
 ) -> None:
     """Learn a site's standing emitters, and set thresholds for a rate of false alarms."""
-    with _stopping() as stop:
+    with keep_input_moving(next(iter(background or ()), None)), _stopping() as stop:
         calibration = rotorwave.calibrate(
             background or (),
             model,
@@ -244,6 +239,17 @@ def calibrate(
     else:
         _show_calibration(calibration)
         say(f"Saved {out}. Use it with: rotorwave watch --calibration {out}")
+
+
+def _conditions(texts: list[str]) -> "Tags":
+    from rotorwave.datasets.csv_tables import typed
+
+    # A bare word, such as "hovering", goes into a column named condition.
+    pairs = [text.split("=", 1) if "=" in text else ["condition", text] for text in texts]
+    conditions = {key.strip(): typed(value.strip()) for key, value in pairs}
+    if len(conditions) < len(pairs):
+        raise InputError("Two conditions have one name. Write each as KEY=VALUE.")
+    return conditions
 
 
 def _show_calibration(calibration: "Calibration") -> None:
@@ -277,6 +283,12 @@ def _show_calibration(calibration: "Calibration") -> None:
         if rows:
             say_table(("Standing emitter", "Drone link", "Band", "Highest SNR"), rows)
             say()
+
+
+def _terminal_view(*, json: bool, stop: threading.Event) -> "AbstractContextManager[View]":
+    from rotorwave.cli.watch_view import terminal_view
+
+    return terminal_view(json=json, stop=stop)
 
 
 @contextmanager

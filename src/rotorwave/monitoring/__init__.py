@@ -1,1 +1,1 @@
-"""The scan pipeline."""
+"""The scan pipeline, and the live sensor around it: sources, alerts and outputs."""

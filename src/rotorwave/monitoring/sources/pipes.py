@@ -10,6 +10,7 @@ from pathlib import Path
 from threading import Event
 
 from rotorwave.core.errors import InputError, warn
+from rotorwave.monitoring.early_input import take_early_input
 from rotorwave.monitoring.sources.source import POLL_S, Arrivals, Gatherer, Source, SourceLostError
 
 # The most that Linux allows without privileges. The usual 64 kB lasts 0.3 ms at 60 MS/s.
@@ -27,6 +28,8 @@ class PipeSource(Source):
         # What was written before the request to stop is still read.
         last_bytes = _PIPE_BYTES
         with self._open() as pipe:
+            if not self.path:
+                yield from gatherer.copy(memoryview(take_early_input()), center_hz)
             while last_bytes > 0:
                 stopping = stop.is_set()
                 if not _wait_for(pipe, 0 if stopping else POLL_S):
