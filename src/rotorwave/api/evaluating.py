@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
@@ -13,6 +14,7 @@ from rotorwave.core.files import PathLike, check_output
 from rotorwave.datasets.catalog import Catalog
 from rotorwave.evaluation.cross_validation import prepare_trials
 from rotorwave.evaluation.held_out import score_model
+from rotorwave.evaluation.open_set import hold_out_classes, meet_strangers
 from rotorwave.evaluation.results import Evaluation
 from rotorwave.evaluation.splitting import GROUPED, SplitPlan
 from rotorwave.models.method import Run
@@ -40,6 +42,7 @@ class TrialOptions(DataOptions, total=False):
 class EvaluateOptions(TrialOptions, total=False):
     test: Data | None
     out: PathLike | None
+    open_set: bool
 
 
 def evaluate(
@@ -63,6 +66,7 @@ def compare(
     device: str = "auto",
     report: PathLike | None = None,
     out: PathLike | None = None,
+    open_set: bool = False,
     **options: Unpack[DataOptions],
 ) -> list[Evaluation]:
     """Score several models on the same recordings and folds.
@@ -71,6 +75,7 @@ def compare(
     whose values are left out in turn. With ``test``, it is trained on ``data`` and scored there.
     A saved model is scored on ``test`` if that is given, and else on ``data``.
     ``out`` is a folder for the splits and the per-segment predictions, as Parquet.
+    ``open_set`` also scores `unknown`, on classes held out in turn or on those only ``test`` has.
     """
     saved = {x: as_model(x) for x in models if not _is_name(x)}
     names = [str(x) for x in dict.fromkeys(models) if x not in saved]
@@ -88,14 +93,22 @@ def compare(
     catalog, run = open_dataset(data, **options), Run(seed, device)
     if test is None and not saved:
         plan = SplitPlan(split or GROUPED, folds, seed)
-        results = [trial.evaluation() for trial in prepare_trials(catalog, methods, plan, run)]
+        results = []
+        for trial in prepare_trials(catalog, methods, plan, run):
+            unknowns = hold_out_classes(trial) if open_set else None
+            results.append(replace(trial.evaluation(), open_set=unknowns))
     else:
         unseen = catalog if test is None else _open_test(test, options)
-        finished = {x.name: train_model(catalog, x, run) for x in methods}
+        finished = {
+            x.name: train_model(catalog, replace(x, unknowns=open_set), run) for x in methods
+        }
         for source, model in saved.items():
             name = model.method.name if source is model else str(source)
             finished[f"{name} ({len(finished) + 1})" if name in finished else name] = model
-        results = [score_model(model, unseen, name=name) for name, model in finished.items()]
+        results = []
+        for name, model in finished.items():
+            unknowns = meet_strangers(model, unseen) if open_set else None
+            results.append(replace(score_model(model, unseen, name=name), open_set=unknowns))
     if out is not None:
         saving.save_results(results, Path(out))
     if page:

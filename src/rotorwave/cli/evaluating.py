@@ -28,6 +28,9 @@ def evaluate(
         Path | None,
         Option(metavar="DATA", help="Train on the first dataset and score on this one."),
     ] = None,
+    open_set: Annotated[
+        bool, Option("--open-set", help="Also score unknown, on classes that the model lacks.")
+    ] = False,
     group: options.Group = None,
     segment_ms: options.SegmentMs = None,
     epochs: options.Epochs = None,
@@ -65,6 +68,7 @@ def evaluate(
         device=device,
         report=report,
         out=out,
+        open_set=open_set,
         **options.data_options(reading, label, where, group, cluster),
     )
     several = len(results) > 1
@@ -74,6 +78,8 @@ def evaluate(
         return
     for scores in results:
         show_evaluation(scores)
+        if scores.open_set:
+            say_grid(scores.open_set.grid)
         if not several:
             for grid in (scores.class_grid("recording"), *scores.slice_grids()):
                 say_grid(grid)

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from rotorwave.api.opening import DataOptions, ReadOptions
 
 MODEL_HELP = (
-    "psd-lda (the default), psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a baseline: "
-    "mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11."
+    "signature (the default), psd-lda, psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a "
+    "baseline: mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11."
 )
 
 Data = Annotated[

@@ -68,10 +68,11 @@ def show_scan(result: "ScanResult") -> None:
     say(f"{result.file}: {verdict}", "bold red" if result.drone else "bold")
     if named := result.classification:
         clipped = f", {named.clipped_segments:,} clipped" if named.clipped_segments else ""
+        meaning = named.why_unknown or (
+            f"{'drone' if named.drone else 'no drone'}, {named.probabilities[named.label]:.0%} likely"
+        )
         say(
-            f"Model: {named.label} ({'drone' if result.model_says_drone else 'no drone'}), "
-            f"{named.probabilities[named.label]:.0%} of the vote over "
-            f"{format_count(named.segments, 'segment')}{clipped}"
+            f"Model: {named.label} ({meaning}), from {format_count(named.segments, 'segment')}{clipped}"
         )
     if result.emitters:
         rows = (

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.splitting import Split
 from rotorwave.models.cost import Cost
 from rotorwave.models.predictors import Epoch
+
+if TYPE_CHECKING:
+    from rotorwave.evaluation.open_set import OpenSet
 
 SNR_COLUMN = "snr_db"
 SNR_BAND_DB = 5
@@ -50,6 +53,7 @@ class Evaluation:
     measure_cost: Callable[[], Cost] = field(repr=False)
     # The recording of each segment that the division's folds count, tested or not.
     segment_recordings: Indices = field(repr=False)
+    open_set: "OpenSet | None" = field(default=None, repr=False)
 
     @property
     def split(self) -> str:
@@ -172,6 +176,7 @@ class Evaluation:
             "recording_scores": self.by_recording.to_json(),
             "tables": {grid.name: grid.to_json() for grid in grids},
             "histories": self.histories,
+            **({"open_set": self.open_set.to_json()} if self.open_set else {}),
         }
 
     def _slices(

@@ -1,5 +1,6 @@
 """Augmented copies of segments, for any model's features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,11 @@ import xxhash
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.features.masking import N_FFT, Masking
 from rotorwave.features.segments import Extractor
+
+
+def generator_for(seed: Sequence[int], content: bytes) -> np.random.Generator:
+    """Seeding by content gives the same result in any order of work, on any machine."""
+    return np.random.default_rng([*seed, xxhash.xxh3_64_intdigest(content)])
 
 
 @dataclass(frozen=True)
@@ -29,8 +35,7 @@ class MaskedCopies:
     def __call__(self, segments: Samples) -> Floats:
         features = np.full((len(segments), *self.shape), np.nan, np.float32)
         if segments.shape[1] >= N_FFT:
-            # Seeding by content gives the same copies in any order of work, on any machine.
-            rng = np.random.default_rng([self.seed, xxhash.xxh3_64_intdigest(segments.tobytes())])
+            rng = generator_for([self.seed], segments.tobytes())
             augmented, changed = self.masking.apply(segments, rng)
             if changed.any():
                 features[changed] = self.extractor(augmented[changed])

@@ -94,7 +94,7 @@ def mask_time_frequency(
         stft = scipy.fft.fft(sliding_window_view(piece, N_FFT, axis=1)[:, ::HOP] * _WINDOW)
         mask = place_mask(np.square(abs(stft)), rng, bins=bins)
         covered = stft[mask]
-        fill = abs(covered) * _gaussian(rng, covered.shape) * 10 ** (-fill_snr_db / 20)
+        fill = abs(covered) * gaussian_noise(rng, covered.shape) * 10 ** (-fill_snr_db / 20)
         change = np.zeros_like(stft)
         change[mask] = fill - covered
         pieces[rows, starts] = piece + _overlap_add(scipy.fft.ifft(change))
@@ -141,7 +141,7 @@ def add_phase_noise(samples: Samples, rng: Generator, *, spread_rad: float = 0.0
 def add_noise(samples: Samples, rng: Generator, *, snr_db: float) -> Samples:
     """Add white noise ``snr_db`` below each row's mean power over the whole band."""
     level = np.sqrt(2 * np.square(samples.view(np.float32)).mean(axis=1, keepdims=True))
-    return samples + _gaussian(rng, samples.shape) * (level * 10 ** (-snr_db / 20))
+    return samples + gaussian_noise(rng, samples.shape) * (level * 10 ** (-snr_db / 20))
 
 
 def psd_distance(originals: Samples, augmented: Samples) -> Floats:
@@ -162,7 +162,7 @@ def _overlap_add(frames: Samples) -> Samples:
     return output
 
 
-def _gaussian(rng: Generator, shape: tuple[int, ...]) -> Samples:
+def gaussian_noise(rng: Generator, shape: tuple[int, ...]) -> Samples:
     """Complex, of unit power."""
     return rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0] * 0.5**0.5
 

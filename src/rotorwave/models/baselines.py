@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
-
 from rotorwave.core.parallel import available_workers
 from rotorwave.models.examples import Examples
 from rotorwave.models.md_net import SpectrumMethod, SpectrumNetwork
 from rotorwave.models.method import Run
 from rotorwave.models.settings import setting, switch
-from rotorwave.models.trees import MAX_TREE_DEPTH, Forest, link_trees
+from rotorwave.models.trees import MAX_TREE_DEPTH, Forest, forest_of
 
 if TYPE_CHECKING:
     from rotorwave.models.deep.classifier import Encoder
@@ -79,13 +77,4 @@ class RandomForest(SpectrumMethod):
             random_state=run.seed,
             n_jobs=available_workers(),
         ).fit(examples.features.read(), examples.targets)
-        trees = [estimator.tree_ for estimator in forest.estimators_]
-        limits = np.concatenate([tree.threshold for tree in trees])
-        # scikit-learn goes right above a float64 limit, and we do from the next float32 on.
-        rounded = limits.astype(np.float32)
-        return Forest(
-            *link_trees([t.children_left for t in trees], [t.children_right for t in trees]),
-            np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int32),
-            np.where(rounded > limits, rounded, np.nextafter(rounded, np.float32(np.inf))),
-            np.concatenate([tree.value[:, 0] for tree in trees]).astype(np.float32),
-        )
+        return forest_of(forest)

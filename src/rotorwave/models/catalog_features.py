@@ -12,13 +12,12 @@ from rotorwave.datasets.mapping import map_catalog
 from rotorwave.datasets.splits import join_groups
 from rotorwave.dsp.types import Doubles, Indices, Mask
 from rotorwave.features import activity
-from rotorwave.features.augmentation import MaskedCopies
 from rotorwave.features.caching import CachedSegments, cached_segments
 from rotorwave.features.rows import Rows
-from rotorwave.features.segments import NoFeatures, Segmenter
+from rotorwave.features.segments import Extractor, NoFeatures, Segmenter
 from rotorwave.features.tuning import Tuning
 from rotorwave.models.examples import Examples
-from rotorwave.models.method import Method, Run
+from rotorwave.models.method import Method, Run, has_signal
 from rotorwave.models.predictors import Predictor
 
 # Multiples of the mask's frames and bins that `mask_search` tries.
@@ -48,7 +47,7 @@ class CatalogFeatures:
     method: Method
     segmenter: Segmenter
     recordings: Sequence[RecordingFeatures] = field(repr=False)
-    _copies: dict[MaskedCopies, tuple[Rows, Indices]] = field(
+    _copies: dict[Extractor, tuple[Rows, Indices]] = field(
         default_factory=dict, init=False, repr=False
     )
 
@@ -144,10 +143,13 @@ class CatalogFeatures:
         np.add.at(sums, owners[voting], probabilities[voting])
         return recordings, sums / np.bincount(owners[voting])[:, None]
 
+    def voters(self, segments: Indices) -> Indices:
+        return segments[~self._pauses(segments, self.method)]
+
     def examples(
         self, segments: Indices, seed: int, method: Method, not_drones: Collection[str]
     ) -> Examples:
-        """These segments as ``method`` labels them, with their masked copies if it wants any."""
+        """These segments as ``method`` labels them, with their altered copies if it wants any."""
         if missing := set(range(len(self.classes))) - set(self.segment_targets[segments].tolist()):
             raise InputError(
                 f"{self.catalog.name}: the training part has no recording of "
@@ -159,20 +161,20 @@ class CatalogFeatures:
         sources = segments[
             harmless[self.segment_targets[segments]] | ~self._pauses(segments, method)
         ]
-        features, originals = self.features[sources], len(sources)
-        if method.augmentation:
-            copies, copied = self._masked(
-                MaskedCopies(self.segmenter.extractor, method.augmentation, seed)
-            )
+        parts, origins = [self.features[sources]], [sources]
+        for copier in method.copiers(seed, self.classes, len(self.features)):
+            copies, copied = self._copied(copier)
             wanted = np.isin(copied, sources)
-            features = Rows.join([features, copies[wanted]])
-            sources = np.concatenate([sources, copied[wanted]])
+            parts.append(copies[wanted])
+            origins.append(copied[wanted])
+        recordings = self.segment_recordings[np.concatenate(origins)]
         return Examples(
-            features,
-            self.segment_targets[sources],
+            Rows.join(parts),
+            self.targets[recordings],
             len(self.classes),
-            self.groups[self.segment_recordings[sources]],
-            np.arange(len(sources)) >= originals,
+            self.groups[recordings],
+            np.arange(len(recordings)) >= len(sources),
+            recordings,
         )
 
     def choose_masks(
@@ -203,13 +205,18 @@ class CatalogFeatures:
     def _pauses(self, segments: Indices, method: Method) -> Mask:
         if not method.skips_pauses:
             return np.zeros(len(segments), bool)
-        return activity.pauses(self.transmitting[segments], self.segment_recordings[segments])
+        active = self._has_signal if method.blanks_silence else self.transmitting
+        return activity.pauses(active[segments], self.segment_recordings[segments])
 
-    def _masked(self, extractor: MaskedCopies) -> tuple[Rows, Indices]:
-        """The masked copies, and the segment that each was made from."""
+    @cached_property
+    def _has_signal(self) -> Mask:
+        return has_signal(self.features)
+
+    def _copied(self, extractor: Extractor) -> tuple[Rows, Indices]:
+        """The altered copies, and the segment that each was made from."""
         if extractor not in self._copies:
             segmenter = replace(self.segmenter, extractor=extractor, measures_activity=False)
-            parts = self._second_pass(segmenter, "Masking copies")
+            parts = self._second_pass(segmenter, "Making altered copies")
             self._copies[extractor] = (
                 Rows.join([cached.features[rows] for cached, rows, _ in parts]),
                 np.concatenate([segments for *_, segments in parts]),

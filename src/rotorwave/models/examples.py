@@ -21,6 +21,7 @@ class Examples:
     class_count: int
     groups: Indices
     augmented: Mask
+    recordings: Indices
     # Where a split has set validation data aside, `split` does not choose its own.
     validation_groups: Indices | None = None
 
@@ -29,7 +30,8 @@ class Examples:
         """Rows that have nothing to do with one another."""
         count = len(targets)
         classes = int(targets.max()) + 1
-        return cls(Rows.of(features), targets, classes, np.arange(count), np.zeros(count, bool))
+        rows = np.arange(count)
+        return cls(Rows.of(features), targets, classes, rows, np.zeros(count, bool), rows)
 
     def __len__(self) -> int:
         return len(self.targets)
@@ -41,7 +43,22 @@ class Examples:
             self.class_count,
             self.groups[rows],
             self.augmented[rows],
+            self.recordings[rows],
         )
+
+    def thinned(self, most: int, seed: int) -> "Examples":
+        """At most so many of each class."""
+        order = np.random.default_rng(seed).permutation(len(self))
+        kept = [order[self.targets[order] == target][:most] for target in range(self.class_count)]
+        return self[np.sort(np.concatenate(kept))]
+
+    def alternate(self, first: int) -> tuple["Examples", "Examples"]:
+        """Two thirds and a third of each class, regardless of groups. For when there are few."""
+        aside = np.zeros(len(self), bool)
+        for target in range(self.class_count):
+            if len(rows := np.flatnonzero(self.targets == target)) > 1:
+                aside[rows[first::3]] = True
+        return self[~aside], self[aside]
 
     def fingerprint(self) -> str:
         return digest(self.features.fingerprint(), self.targets.tobytes(), self.groups.tobytes())

@@ -11,7 +11,7 @@ from rotorwave.core.files import PathLike, atomic_path, check_output
 from rotorwave.models.model import Model
 from rotorwave.models.network_predictor import INPUT_NAME, OPSET, OUTPUT_NAMES, OnnxNetwork
 from rotorwave.models.predictors import Linear, Predictor
-from rotorwave.models.trees import BoostedTrees, Forest, Trees
+from rotorwave.models.trees import Blend, BoostedTrees, Forest, Trees
 
 ONNX_SUFFIX = ".onnx"
 # The version of the file format that goes with the operator set.
@@ -43,7 +43,8 @@ def onnx_metadata(model: Model) -> dict[str, str]:
     preprocessing = (
         f"Take complex samples at {model.tuning.sample_rate_hz:.10g} S/s and cut them into "
         f"segments of {method.segment_samples} samples. Input: {method.extractor.describe()} "
-        f"A recording's probabilities are the mean over its {voters}."
+        f"A recording's probabilities are the mean over its {voters}. "
+        "This graph does not calibrate them, and never says unknown."
     )
     facts = model.to_json()
     facts |= {**facts.pop("tuning"), "segment_samples": method.segment_samples}
@@ -76,11 +77,14 @@ def _graph_of_arrays(predictor: Predictor, shape: tuple[int, ...], class_count: 
         return nodes[-1].output[0]
 
     single, double = onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE
-    if isinstance(predictor, Linear):
+
+    def linear(part: Linear, features: str) -> str:
         # The scores are differences of large numbers, which float32 would blur.
-        features = apply("Cast", INPUT_NAME, to=double)
-        scores = apply("Add", apply("MatMul", features, predictor.weights.T), predictor.bias)
-        apply("Cast", apply("Softmax", scores), to=single)
+        products = apply("MatMul", apply("Cast", features, to=double), part.weights.T)
+        return apply("Cast", apply("Softmax", apply("Add", products, part.bias)), to=single)
+
+    if isinstance(predictor, Linear):
+        linear(predictor, INPUT_NAME)
     elif isinstance(predictor, BoostedTrees):
         values = apply("Gather", predictor.thresholds, _leaves(predictor, apply))
         by_round = apply("Reshape", values, np.array([0, -1, class_count]))
@@ -88,7 +92,13 @@ def _graph_of_arrays(predictor: Predictor, shape: tuple[int, ...], class_count: 
         apply("Softmax", apply("Add", sums, predictor.bias.astype(np.float32)))
     elif isinstance(predictor, Forest):
         shares = apply("Gather", predictor.class_shares, _leaves(predictor, apply))
-        apply("ReduceMean", shares, axes=[1], keepdims=0)
+        by_trees = apply("ReduceMean", shares, axes=[1], keepdims=0)
+        if isinstance(predictor, Blend):
+            by_linear = linear(
+                predictor.linear, apply("Gather", INPUT_NAME, predictor.columns, axis=1)
+            )
+            share = np.array(predictor.linear_share, np.float32)
+            apply("Add", by_trees, apply("Mul", apply("Sub", by_linear, by_trees), share))
     else:
         raise NotImplementedError(f"A {predictor.kind} predictor has no ONNX form.")
     nodes[-1].output[0] = OUTPUT_NAMES[0]

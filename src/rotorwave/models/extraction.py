@@ -38,7 +38,7 @@ def extract_features(
     if not method.segment_ms:
         method = replace(method, segment_ms=_choose_segment_ms(catalog, method, extractor))
     segmenter = Segmenter(
-        tuning, method.segment_ms, extractor or method.extractor, method.skips_pauses
+        tuning, method.segment_ms, extractor or method.extractor, method.measures_activity
     )
     usable, recordings = map_catalog(
         partial(_recording_features, segmenter, method.max_clip_ratio),

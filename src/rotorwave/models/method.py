@@ -1,12 +1,17 @@
 """What every model implements: its settings, its features, and how it is fitted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+import numpy as np
+
+from rotorwave.dsp.types import Floats, Mask
+from rotorwave.features.augmentation import MaskedCopies
 from rotorwave.features.masking import Masking
-from rotorwave.features.segments import DescribedExtractor
+from rotorwave.features.rows import Rows
+from rotorwave.features.segments import DescribedExtractor, Extractor
 from rotorwave.models.examples import Examples
 from rotorwave.models.predictors import Predictor
 from rotorwave.models.settings import Configurable, choice, setting, switch
@@ -33,6 +38,10 @@ class Method(Configurable, ABC):
     """An untrained model. Its fields are the settings that --set reaches."""
 
     name: ClassVar[str]
+    # Whether its features are all zero where there is no signal, which then marks the pauses.
+    blanks_silence: ClassVar[bool] = False
+    # The most fits on part of the data that calibration may take.
+    refits: ClassVar[int] = 4
 
     # These two are 0 until `extract_features` has chosen them to suit the recordings.
     segment_ms: float = setting(0.0, 1e-6, 1e7)
@@ -46,6 +55,8 @@ class Method(Configurable, ABC):
     mask_bins: int = setting(6, 1, 64)
     mask_search: bool = switch(False)
     validation_share: float = setting(0.15, 0, 0.5)
+    # Calibrated probabilities, and `unknown` for strangers and silence. Off gives the bare vote.
+    unknowns: bool = switch(True)
 
     @property
     @abstractmethod
@@ -53,6 +64,10 @@ class Method(Configurable, ABC):
 
     @abstractmethod
     def fit(self, examples: Examples, run: Run) -> Predictor: ...
+
+    def refit(self, fitted: Predictor, examples: Examples, run: Run) -> Predictor:
+        """Fit on other examples, keeping any choice that was made for ``fitted``."""
+        return self.fit(examples, run)
 
     def check(self, run: Run) -> None:
         """Raise now, before hours go into features, if `fit` could not run."""
@@ -66,5 +81,18 @@ class Method(Configurable, ABC):
         return self.labelling == "active"
 
     @property
+    def measures_activity(self) -> bool:
+        return self.skips_pauses and not self.blanks_silence
+
+    @property
     def augmentation(self) -> Masking | None:
         return Masking(self.mask_frames, self.mask_bins) if self.masking else None
+
+    def copiers(self, seed: int, classes: Sequence[str], segment_count: int) -> list[Extractor]:
+        """Each gives the features of one altered copy of a segment, or NaN for no copy."""
+        return [MaskedCopies(self.extractor, self.augmentation, seed)] if self.augmentation else []
+
+
+def has_signal(features: Floats | Rows) -> Mask:
+    """For the features of a method that `blanks_silence`."""
+    return np.concatenate([batch.any(axis=1) for batch in Rows.of(features).batches()])

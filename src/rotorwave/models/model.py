@@ -1,10 +1,12 @@
 """A trained model, and what it says about a recording."""
 
+import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rotorwave.core.errors import warn
 from rotorwave.core.files import PathLike
@@ -16,7 +18,8 @@ from rotorwave.features.band_filling import BandFiller, fill_band
 from rotorwave.features.screening import Screen
 from rotorwave.features.segments import Segmenter, Segments
 from rotorwave.features.tuning import Retuner, Tuning
-from rotorwave.models.method import Method
+from rotorwave.models.judge import UNKNOWN, Judge
+from rotorwave.models.method import Method, has_signal
 from rotorwave.models.predictors import Predictor
 from rotorwave.recordings.recording import Recording
 
@@ -26,23 +29,40 @@ _FULL_OVERLAP = 0.99
 
 @dataclass(frozen=True)
 class Classification:
-    """``probabilities`` is the soft vote: the mean over the rows of ``segment_probabilities``.
+    """``probabilities`` is the soft vote, the mean of ``segment_probabilities``, once calibrated.
 
     A model that was trained without a transmitter's pauses gives them no vote either.
+    ``label`` is `unknown` where ``strangeness`` is above 1. It is infinite where there is no signal.
     """
 
     label: str
     probabilities: dict[str, float]
     segments: int
     clipped_segments: int
+    drone: bool
+    strangeness: float
     segment_probabilities: Doubles = field(repr=False, compare=False)
     segment_start_s: Doubles = field(repr=False, compare=False)
     segment_stop_s: Doubles = field(repr=False, compare=False)
     segment_votes: Mask = field(repr=False, compare=False)
 
+    @property
+    def likeliest(self) -> str:
+        """The class with most of the vote, also where the label is `unknown`."""
+        return max(self.probabilities, key=self.probabilities.__getitem__)
+
+    @property
+    def why_unknown(self) -> str | None:
+        if math.isinf(self.strangeness):
+            return "no signal stands out from the noise"
+        if self.strangeness > 1:
+            return f"it is unlike any trained class; the likeliest is {self.likeliest}"
+        return None
+
     def to_json(self) -> dict[str, Any]:
-        keys = ("label", "probabilities", "segments", "clipped_segments")
-        return {key: getattr(self, key) for key in keys}
+        keys = ("label", "probabilities", "segments", "clipped_segments", "drone", "why_unknown")
+        strangeness = None if math.isinf(self.strangeness) else self.strangeness
+        return {**{key: getattr(self, key) for key in keys}, "strangeness": strangeness}
 
 
 @dataclass(frozen=True)
@@ -77,11 +97,12 @@ class Model:
     provenance: Provenance = field(repr=False)
     predictor: Predictor = field(repr=False)
     band_filler: BandFiller | None = field(repr=False)
+    judge: Judge | None = field(repr=False)
 
     @property
     def segmenter(self) -> Segmenter:
         method = self.method
-        return Segmenter(self.tuning, method.segment_ms, method.extractor, method.skips_pauses)
+        return Segmenter(self.tuning, method.segment_ms, method.extractor, method.measures_activity)
 
     def inputs(self, segments: Segments, retuner: Retuner) -> Floats:
         """What the predictor takes, from what `Segmenter.stream` yields."""
@@ -90,34 +111,66 @@ class Model:
 
     def classify(self, recording: Recording) -> Classification:
         """Name the recording's class, reading it once and keeping no samples or features."""
-        screen = Screen(recording.name, self.method.max_clip_ratio)
-        rows, extremes, retuners = [], [], set()
+        method, judge, segmenter = self.method, self.judge, self.segmenter
+        listening = None
+        if judge and not method.blanks_silence:
+            from rotorwave.features.signature.presence import Listening
+
+            segmenter = replace(segmenter, extractor=(listening := Listening(method.extractor)))
+        screen = Screen(recording.name, method.max_clip_ratio)
+        parts, retuners = [], set()
         with progress(f"Scanning {recording.name}", recording.duration_s) as advance:
-            for segments, retuner in self.segmenter.stream(recording):
+            for segments, retuner in segmenter.stream(recording):
                 retuners.add(retuner)
                 if len(kept := screen.keep(segments)):
-                    probabilities = self.predictor.probabilities(self.inputs(kept, retuner))
-                    extremes.append(kept.activity)
-                    rows.append(np.column_stack([kept.start_s, kept.stop_s, probabilities]))
+                    parts.append(self._assess(kept, retuner))
                 advance(segments.stop_s[-1] - segments.start_s[0])
         screen.conclude()
-        table = np.concatenate(rows)
-        start_s, stop_s, by_segment = table[:, 0], table[:, 1], table[:, 2:]
+        start_s, stop_s, by_segment, distances, active = map(
+            np.concatenate, zip(*parts, strict=True)
+        )
         self._warn_of_mismatch(recording, retuners, float((stop_s - start_s).max()))
-        votes = np.ones(len(table), bool)
-        if self.method.skips_pauses:
-            votes = ~activity.pauses(activity.transmitting(np.concatenate(extremes)))
-        vote = by_segment[votes].mean(axis=0)
+        votes = np.ones(len(start_s), bool)
+        if method.skips_pauses:
+            votes = ~activity.pauses(
+                active if method.blanks_silence else activity.transmitting(active)
+            )
+        vote, strangeness = by_segment[votes].mean(axis=0), 0.0
+        if judge:
+            strangeness = judge.strangeness(vote, distances[votes])
+            if not (listening.heard if listening else active.any()):
+                strangeness = self._strangeness_of_silence(int(vote.argmax()), strangeness, judge)
+            (vote,) = judge.calibrated(vote[None])
+        label = UNKNOWN if strangeness > 1 else self.classes[vote.argmax()]
         return Classification(
-            self.classes[vote.argmax()],
+            label,
             dict(zip(self.classes, vote.tolist(), strict=True)),
             screen.kept,
             screen.saturated,
+            strangeness <= 1 and label not in self.not_drones,
+            strangeness,
             by_segment,
             start_s,
             stop_s,
             votes,
         )
+
+    def _assess(self, segments: Segments, retuner: Retuner) -> tuple[NDArray[Any], ...]:
+        """Times, probabilities, distances to each class, and what tells pauses from the rest."""
+        probabilities, vectors = self.predictor.assess(self.inputs(segments, retuner))
+        return (
+            segments.start_s,
+            segments.stop_s,
+            probabilities,
+            self.judge.distances(vectors) if self.judge else probabilities[:, :0],
+            has_signal(segments.features) if self.method.blanks_silence else segments.activity,
+        )
+
+    def _strangeness_of_silence(self, target: int, measured: float, judge: Judge) -> float:
+        if target not in judge.blank_classes:
+            return math.inf
+        # Silence is background, however unlike the background that was recorded.
+        return min(measured, 1.0) if self.classes[target] in self.not_drones else measured
 
     def to_json(self) -> dict[str, Any]:
         """Everything but the weights."""

@@ -16,11 +16,12 @@ from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike, atomic_path, check_output
 from rotorwave.features.band_filling import BandFiller
 from rotorwave.features.tuning import Tuning
+from rotorwave.models.judge import Judge
 from rotorwave.models.model import Model, Provenance
 from rotorwave.models.network_predictor import OnnxNetwork
 from rotorwave.models.predictors import Linear, Predictor
 from rotorwave.models.registry import METHODS
-from rotorwave.models.trees import BoostedTrees, Forest
+from rotorwave.models.trees import Blend, BoostedTrees, Forest
 from rotorwave.recordings.locations import find_file
 
 MODEL_SUFFIX = ".rwm"
@@ -28,7 +29,7 @@ FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1_000_000_000
 
 _PREDICTORS: dict[str, type[Predictor]] = {
-    kind.kind: kind for kind in (Linear, BoostedTrees, Forest, OnnxNetwork)
+    kind.kind: kind for kind in (Linear, BoostedTrees, Forest, Blend, OnnxNetwork)
 }
 
 Arrays = Mapping[str, NDArray[Any]]
@@ -37,17 +38,18 @@ Arrays = Mapping[str, NDArray[Any]]
 def save_model(model: Model, path: PathLike) -> None:
     predictor = model.predictor.portable()
     arrays: dict[str, NDArray[Any]] = {}
-    facts = {"kind": predictor.kind}
-    for prefix, part in (("predictor", predictor), ("band_filler", model.band_filler)):
+    facts: dict[str, dict[str, Any]] = {"predictor": {"kind": predictor.kind}, "judge": {}}
+    parts = {"predictor": predictor, "band_filler": model.band_filler, "judge": model.judge}
+    for prefix, part in parts.items():
         for item in fields(part) if part else ():
             if isinstance(value := getattr(part, item.name), np.ndarray):
                 arrays[f"{prefix}.{item.name}"] = np.ascontiguousarray(value)
             else:
-                facts[item.name] = value
+                facts[prefix][item.name] = value
     # The predictor's own facts hold the history.
     summary = {key: value for key, value in model.to_json().items() if key != "history"}
     summary["provenance"] = asdict(model.provenance)
-    description = json.dumps({"format_version": FORMAT_VERSION, "predictor": facts, **summary})
+    description = json.dumps({"format_version": FORMAT_VERSION, **facts, **summary})
     metadata = {"rotorwave": description, "checksum": _checksum(description, arrays)}
     with atomic_path(check_output(path, suffix=MODEL_SUFFIX)) as temporary:
         temporary.write_bytes(safetensors.numpy.save(arrays, metadata))
@@ -113,13 +115,15 @@ def _assemble(description: dict[str, Any], arrays: Arrays) -> Model:
         Provenance(**description["provenance"]),
         _PREDICTORS[facts.pop("kind")](**facts, **part("predictor.")),
         BandFiller(**filler) if filler else None,
+        Judge(**description["judge"], **part("judge.")) if description["judge"] else None,
     )
     # A trial run shows now, not halfway through a scan, whether the parts fit together.
     probe = np.zeros((1, *model.segmenter.extractor.shape), np.float32)
     try:
-        shape = model.predictor.probabilities(probe).shape
+        probabilities, vectors = model.predictor.assess(probe)
+        distances = model.judge.distances(vectors) if model.judge else probabilities
     except Exception as error:  # ONNX Runtime's errors have no narrower common class.
         raise ValueError("predictor") from error
-    if shape != (1, len(model.classes)):
+    if not probabilities.shape == distances.shape == (1, len(model.classes)):
         raise ValueError("classes")
     return model

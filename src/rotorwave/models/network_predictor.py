@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rotorwave.core.errors import import_extra
 from rotorwave.core.parallel import available_workers
 from rotorwave.dsp.types import Doubles, Floats
+from rotorwave.features.rows import Rows
 from rotorwave.models.predictors import Epoch, Predictor
 
 OPSET = 17
@@ -51,20 +52,27 @@ class Network(Predictor):
         """By their names in the torch module."""
 
     @abstractmethod
-    def _run(self, inputs: Floats, output: str) -> Floats: ...
+    def _run(self, inputs: Floats) -> Sequence[Floats]:
+        """Each of `OUTPUT_NAMES`."""
+
+    def assess(self, features: Floats) -> tuple[Doubles, Floats]:
+        probabilities, embeddings = zip(
+            *map(self._outputs, Rows.of(features).batches(self.batch_bytes)), strict=True
+        )
+        return np.concatenate(probabilities, dtype=np.float64), np.concatenate(embeddings)
 
     def _probabilities(self, features: Floats) -> Doubles:
-        return self._mean_over_windows(features, "probabilities").astype(np.float64)
+        return self._outputs(features)[0].astype(np.float64)
 
     def _representation(self, features: Floats) -> Floats:
-        return self._mean_over_windows(features, "embedding")
+        return self._outputs(features)[1]
 
-    def _mean_over_windows(self, features: Floats, output: str) -> Floats:
+    def _outputs(self, features: Floats) -> Sequence[Floats]:
         inputs = np.ascontiguousarray(features, np.float32).reshape(-1, *self.input_shape)
-        outputs = self._run(inputs, output)
-        if len(outputs) == len(features):
+        outputs = self._run(inputs)
+        if len(inputs) == len(features):
             return outputs
-        return outputs.reshape(len(features), -1, outputs.shape[1]).mean(axis=1)
+        return [x.reshape(len(features), -1, x.shape[1]).mean(axis=1) for x in outputs]
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +104,8 @@ class OnnxNetwork(Network):
         """The fields without the session, which cannot be sent to another process."""
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
-    def _run(self, inputs: Floats, output: str) -> Floats:
-        return self._session.run([output], {INPUT_NAME: inputs})[0]
+    def _run(self, inputs: Floats) -> Sequence[Floats]:
+        return self._session.run(OUTPUT_NAMES, {INPUT_NAME: inputs})
 
     @cached_property
     def _session(self) -> Any:

@@ -38,6 +38,10 @@ class Predictor(ABC):
         """What the last layer sees, shape (segments, width): the features, but for networks."""
         return self._in_batches(self._representation, features)
 
+    def assess(self, features: Floats) -> tuple[Doubles, Floats]:
+        """Both of the above."""
+        return self.probabilities(features), self.representation(features)
+
     @property
     def history(self) -> Sequence[Epoch]:
         return ()
@@ -78,6 +82,13 @@ class Linear(Predictor):
 
     weights: Doubles
     bias: Doubles
+
+    @classmethod
+    def of(cls, weights: Doubles, bias: Doubles) -> "Linear":
+        """From scikit-learn, which for two classes keeps only the second's score over the first's."""
+        if len(weights) == 1:
+            return cls(np.vstack([0 * weights, weights]), np.append(0.0, bias))
+        return cls(weights, bias)
 
     @property
     def parameter_count(self) -> int:

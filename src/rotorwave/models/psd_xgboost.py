@@ -19,6 +19,7 @@ from rotorwave.models.trees import MAX_TREE_DEPTH, BoostedTrees, link_trees
 @dataclass(frozen=True)
 class PsdXgboost(PsdMethod):
     name = "psd-xgboost"
+    refits = 1
 
     trees: int = setting(300, 1, 100_000)
     depth: int = setting(6, 1, MAX_TREE_DEPTH)

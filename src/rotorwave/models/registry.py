@@ -7,14 +7,15 @@ from rotorwave.models.md_net import MdNet
 from rotorwave.models.method import Method
 from rotorwave.models.psd_lda import PsdLda
 from rotorwave.models.psd_xgboost import PsdXgboost
+from rotorwave.models.signature import Signature
 from rotorwave.models.spectrogram_cnn import SpectrogramCnn
 
 _ALL: list[type[Method]] = [
-    *(PsdLda, PsdXgboost, SpectrogramCnn, MdNet, FusionCnn),
+    *(Signature, PsdLda, PsdXgboost, SpectrogramCnn, MdNet, FusionCnn),
     *(Mlp, Dnn, Cnn1d, Cnn2d, Lstm, Transformer, RandomForest, Vgg11),
 ]
 METHODS = {method.name: method for method in _ALL}
-DEFAULT_MODEL = PsdLda.name
+DEFAULT_MODEL = Signature.name
 
 
 def find_method(name: str) -> type[Method]:

@@ -11,6 +11,7 @@ from rotorwave.core.version import __version__
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog
 from rotorwave.features.band_filling import BandFiller
 from rotorwave.models.extraction import extract_features
+from rotorwave.models.judging import blank_classes, fit_judge
 from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model, Provenance, content_mark
 
@@ -51,14 +52,18 @@ def train_model(
         fine_tuned_from=parent.provenance.dataset if parent else None,
         content_marks=" ".join(marks + (parent.provenance.content_marks.split() if parent else [])),
     )
+    predictor, judge = method.fit(examples, run), None
+    if method.unknowns:
+        judge = fit_judge(method, predictor, examples, run, blank_classes(data, harmless))
     return Model(
         method,
         data.classes,
         tuple(name for name in data.classes if name.casefold() in harmless),
         data.tuning,
         provenance,
-        method.fit(examples, run).portable(),
+        predictor.portable(),
         BandFiller.fit(data.features, method.extractor),
+        judge,
     )
 
 

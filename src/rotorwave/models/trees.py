@@ -1,14 +1,14 @@
 """Tree ensembles as one table of nodes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rotorwave.dsp.types import Doubles, Floats
-from rotorwave.models.predictors import Predictor, softmax
+from rotorwave.dsp.types import Doubles, Floats, Indices
+from rotorwave.models.predictors import Linear, Predictor, softmax
 
 MAX_TREE_DEPTH = 64
 
@@ -79,6 +79,60 @@ class Forest(Trees):
 
     def _probabilities(self, features: Floats) -> Doubles:
         return self.class_shares[self.leaves(features)].mean(axis=1, dtype=np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Blend(Forest):
+    """A forest and a linear model, which both read only some ``columns`` of the features."""
+
+    kind = "blend"
+
+    columns: Indices
+    weights: Doubles
+    bias: Doubles
+    linear_share: float
+
+    @classmethod
+    def of(
+        cls, forest: Forest, linear: Linear, columns: Indices, *, linear_share: float
+    ) -> "Blend":
+        """From two that were fitted on those columns alone."""
+        moved = replace(forest, split_features=columns[forest.split_features].astype(np.int32))
+        return cls(**vars(moved), **vars(linear), columns=columns, linear_share=linear_share)
+
+    @property
+    def linear(self) -> Linear:
+        return Linear(self.weights, self.bias)
+
+    @property
+    def parameter_count(self) -> int:
+        return super().parameter_count + self.linear.parameter_count
+
+    @property
+    def flops(self) -> int:
+        return super().flops + self.linear.flops
+
+    def _probabilities(self, features: Floats) -> Doubles:
+        linear = self.linear.probabilities(self._representation(features))
+        by_trees = super()._probabilities(features)
+        return by_trees + self.linear_share * (linear - by_trees)
+
+    def _representation(self, features: Floats) -> Floats:
+        return features[:, self.columns]
+
+
+def forest_of(forest: Any) -> Forest:
+    """From a fitted forest of scikit-learn."""
+    trees = [estimator.tree_ for estimator in forest.estimators_]
+    limits = np.concatenate([tree.threshold for tree in trees])
+    # scikit-learn goes right above a float64 limit, and we do from the next float32 on.
+    rounded = limits.astype(np.float32)
+    return Forest(
+        *link_trees([t.children_left for t in trees], [t.children_right for t in trees]),
+        np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int32),
+        np.where(rounded > limits, rounded, np.nextafter(rounded, np.float32(np.inf))),
+        np.concatenate([tree.value[:, 0] for tree in trees]).astype(np.float32),
+    )
 
 
 def link_trees(lefts: Sequence[Any], rights: Sequence[Any]) -> tuple[Nodes, Nodes]:

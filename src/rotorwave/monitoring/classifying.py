@@ -102,6 +102,6 @@ class ModelStage:
         self._refusals.pop(center_hz, None)
         low_hz, high_hz = ((center_hz or 0) + side * source.sample_rate_hz / 2 for side in (-1, 1))
         span = Detection(MODEL, True, 0, looks[0].start_s, looks[-1].stop_s, low_hz, high_hz, 0, "")
-        drone = named.label not in model.not_drones
+        # Unknown has no probability, and so counts neither for a drone nor against one.
         probability = named.probabilities.get(named.label, 0.0)
-        return Opinion(center_hz, span, named.label, probability, drone, weight), notices
+        return Opinion(center_hz, span, named.label, probability, named.drone, weight), notices

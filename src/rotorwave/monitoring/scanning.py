@@ -87,7 +87,7 @@ def scan_recording(
         duration_s=max(span.stop - span.start for span in recording.spans)
         / recording.sample_rate_hz,
     )
-    by_model = bool(model and classification and classification.label not in model.not_drones)
+    by_model = bool(classification and classification.drone)
     return ScanResult(
         recording,
         by_model or any(emitter.drone for emitter in emitters),

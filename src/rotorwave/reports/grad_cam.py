@@ -27,7 +27,7 @@ def grad_cam_section(
     if not (find_spec("torch") and find_spec("onnx")):
         advice = 'To see where the network looked (Grad-CAM), run: pip install ".[deep]"'
         return {"caption": advice, "image": None}
-    name = max(classification.probabilities, key=classification.probabilities.__getitem__)
+    name = classification.likeliest
     target = model.classes.index(name)
     start_s, features = surest_segment(model, recording, classification, target)
     (evidence,) = grad_cam(model.method, model.predictor, features, target)

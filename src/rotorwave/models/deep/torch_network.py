@@ -65,10 +65,10 @@ class TorchNetwork(Network):
     def on_one_core(self) -> Predictor:
         return self.portable().on_one_core()
 
-    def _run(self, inputs: Floats, output: str) -> Floats:
+    def _run(self, inputs: Floats) -> Sequence[Floats]:
         with torch.inference_mode():
             outputs = self.module(torch.tensor(inputs, device=self.module.output.weight.device))
-        return outputs[OUTPUT_NAMES.index(output)].cpu().numpy()
+        return [output.cpu().numpy() for output in outputs]
 
 
 def as_torch(method: NetworkMethod, network: Network) -> Classifier:

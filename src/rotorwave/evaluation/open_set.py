@@ -1,0 +1,175 @@
+"""How well a model tells the classes that it knows from strangers, by recording."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from rotorwave.core.errors import InputError
+from rotorwave.core.progress import progress
+from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
+from rotorwave.datasets.mapping import map_catalog
+from rotorwave.dsp.types import Doubles, Indices, Mask
+from rotorwave.evaluation.cross_validation import Trial
+from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.metrics import Scores
+from rotorwave.evaluation.splitting import Fold
+from rotorwave.models.judging import fit_judge
+from rotorwave.models.model import Classification, Model, content_mark
+
+# Shares of strangers rejected, at which the share of known recordings named rightly is given.
+REJECTIONS = (0.5, 0.75, 0.9, 0.95)
+
+# Whether it is a stranger, whether the likeliest class is its own, how likely, and how strange.
+Outcome = tuple[bool, bool, float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class OpenSet:
+    """A recording is rejected where its ``strangeness`` is above 1."""
+
+    strangers: tuple[str, ...]
+    stranger: Mask
+    right: Mask
+    confidence: Doubles
+    strangeness: Doubles
+
+    @classmethod
+    def of(cls, strangers: tuple[str, ...], outcomes: list[Outcome]) -> "OpenSet":
+        return cls(strangers, *map(np.array, zip(*outcomes, strict=True)))
+
+    @property
+    def strangers_rejected(self) -> float:
+        return float(np.mean(self.strangeness[self.stranger] > 1))
+
+    @property
+    def known_accepted(self) -> float:
+        return float(np.mean(self.strangeness[~self.stranger] <= 1))
+
+    def known_named(self, limit: float = 1.0) -> float:
+        """The share of known recordings that are both accepted and named rightly."""
+        return float(np.mean((self.right & (self.strangeness <= limit))[~self.stranger]))
+
+    @cached_property
+    def auroc(self) -> float:
+        from sklearn.metrics import roc_auc_score
+
+        return float(roc_auc_score(self.stranger, np.minimum(self.strangeness, 1e9)))
+
+    @property
+    def trade_off(self) -> dict[float, float]:
+        """`known_named` at other limits. They are set on these strangers, as no model's can be."""
+        limits = np.quantile(
+            self.strangeness[self.stranger], 1 - np.array(REJECTIONS), method="lower"
+        )
+        return {
+            share: self.known_named(np.nextafter(limit, 0))
+            for share, limit in zip(REJECTIONS, limits, strict=True)
+        }
+
+    @property
+    def calibration_error(self) -> float:
+        """Of the calibrated probability of the likeliest class, on known recordings."""
+        confidence, wrong = self.confidence[~self.stranger], 1 - self.right[~self.stranger]
+        said = np.column_stack([confidence, 0 * confidence])
+        return Scores(wrong, said, 0 * wrong, 0 * wrong).calibration_error
+
+    @property
+    def grid(self) -> Grid:
+        rows = {"The model's own": (self.strangers_rejected, self.known_named())}
+        rows |= {f"Set to reject {k:.0%}": (k, v) for k, v in self.trade_off.items()}
+        columns = ("strangers_rejected", "known_named_rightly")
+        cells = {name: dict(zip(columns, row, strict=True)) for name, row in rows.items()}
+        return Grid("open_set", f"Known against strangers: AUROC {self.auroc:.3f}", "Limit", cells)
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "stranger_classes": self.strangers,
+            "known_recordings": int((~self.stranger).sum()),
+            "stranger_recordings": int(self.stranger.sum()),
+            "known_named": self.known_named(),
+            "known_accepted": self.known_accepted,
+            "strangers_rejected": self.strangers_rejected,
+            "auroc": self.auroc,
+            "known_named_by_rejection": {f"{k:g}": v for k, v in self.trade_off.items()},
+            "calibration_error": self.calibration_error,
+        }
+
+
+def hold_out_classes(trial: Trial) -> OpenSet:
+    """Fit each fold again without some classes, whose recordings are its strangers."""
+    data, folds = trial.data, trial.split.folds
+    candidates = [
+        i for i, name in enumerate(data.classes) if name.casefold() not in NOT_DRONE_NAMES
+    ]
+    if len(data.classes) < 3 or not candidates:
+        raise InputError(
+            f"{data.catalog.name}: --open-set holds a class out and trains on two others, so it "
+            "needs three. Add a class, or give --test DATA that has one which this lacks."
+        )
+    order = np.random.default_rng(trial.run.seed).permutation(candidates)
+    turns = max(len(folds), 3)
+    outcomes, held = [], set()
+    with progress("Holding classes out", len(folds)) as advance:
+        for number, fold in enumerate(folds):
+            absent = order[number % len(order) :: turns]
+            outcomes += _fold_outcomes(trial, fold, absent)
+            held |= set(absent.tolist())
+            advance(1)
+    return OpenSet.of(tuple(data.classes[target] for target in sorted(held)), outcomes)
+
+
+def _fold_outcomes(trial: Trial, fold: Fold, absent: Indices) -> list[Outcome]:
+    data, run, method = trial.data, trial.run, trial.data.method
+    training = np.union1d(fold.train, fold.validation)
+    examples = data.examples(training, run.seed, method, NOT_DRONE_NAMES)
+    kept = np.setdiff1d(np.arange(len(data.classes)), absent)
+    examples = examples[np.isin(examples.targets, kept)]
+    examples = replace(examples, targets=kept.searchsorted(examples.targets), class_count=len(kept))
+    predictor = method.fit(examples, run)
+    judge = fit_judge(method, predictor, examples, run)
+    tested = np.union1d(fold.test, np.flatnonzero(np.isin(data.segment_targets, absent)))
+    voters = data.voters(tested)
+    outcomes = []
+    for recording in np.unique(data.segment_recordings[voters]):
+        rows = data.features[voters[data.segment_recordings[voters] == recording]]
+        parts = [predictor.assess(batch) for batch in rows.batches()]
+        vote = np.concatenate([probabilities for probabilities, _ in parts]).mean(axis=0)
+        distances = np.concatenate([judge.distances(vectors) for _, vectors in parts])
+        target, confidence = data.targets[recording], judge.calibrated(vote[None]).max()
+        right = kept[vote.argmax()] == target
+        outcomes.append((target in absent, right, confidence, judge.strangeness(vote, distances)))
+    return outcomes
+
+
+def meet_strangers(model: Model, catalog: Catalog) -> OpenSet:
+    """A finished model on a test set. The classes that it has never seen are the strangers."""
+    known = {name.casefold() for name in model.classes}
+    strangers = tuple(name for name in catalog.classes if name.casefold() not in known)
+    if not model.judge:
+        raise InputError("This model was trained with unknowns=off. Train it again without that.")
+    trained_on = set(model.provenance.content_marks.split())
+    unseen = [x for x in catalog if content_mark(x.recording.store.fingerprint()) not in trained_on]
+    if {entry.label in strangers for entry in unseen} != {True, False}:
+        raise InputError(
+            f"{catalog.name}: --open-set needs new recordings of a class that the model knows, and "
+            "of one that it does not. Add them, or give --model a name and no --test."
+        )
+    catalog, answers = map_catalog(
+        partial(_classify, model), replace(catalog, entries=unseen), description="Meeting strangers"
+    )
+    outcomes = [
+        (
+            entry.label in strangers,
+            answer.likeliest.casefold() == entry.label.casefold(),
+            answer.probabilities[answer.likeliest],
+            answer.strangeness,
+        )
+        for entry, answer in zip(catalog, answers, strict=True)
+    ]
+    return OpenSet.of(strangers, outcomes)
+
+
+def _classify(model: Model, entry: Entry) -> Classification:
+    return model.classify(entry.recording)

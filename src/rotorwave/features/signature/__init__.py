@@ -1,0 +1,1 @@
+"""What an emitter does in time and how wide it is, whatever its channel and the receiver."""

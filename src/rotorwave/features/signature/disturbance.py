@@ -1,0 +1,112 @@
+"""Training copies of segments as they would be farther away, or among Wi-Fi and Bluetooth."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.random import Generator
+
+from rotorwave.dsp.types import Floats, Samples
+from rotorwave.features.augmentation import generator_for
+from rotorwave.features.masking import gaussian_noise
+from rotorwave.features.signature.evidence import Evidence
+from rotorwave.features.signature.extractor import SignatureFeatures
+from rotorwave.features.signature.picture import Layout
+from rotorwave.links import link_table
+from rotorwave.simulation import Emitter, Receiver
+from rotorwave.simulation.rendering import render, split_into_pieces
+from rotorwave.simulation.transmitter import channels_in_view, place_emitter
+
+# A narrower receiver is not where these links are, or could not tell them from noise.
+INTERFERENCE_RATES_HZ = (2e6, 500e6)
+_INTERFERER_CHANCE = 0.6
+_INTERFERER_SNR_DB = (0.0, 25.0)
+_CENTERS_HZ = (2425e6, 2455e6)
+_NOISE_CHANCE = 0.65
+# A segment whose bursts stand less far above the floor has no SNR to spare.
+_LEAST_LEVEL_DB = 4.0
+_NOISE_TAPE_SAMPLES = 1 << 21
+
+
+@dataclass(frozen=True)
+class DisturbedCopies:
+    """The features of a ``share`` of the segments. One that was left alone gives NaN."""
+
+    extractor: SignatureFeatures
+    sample_rate_hz: float
+    interferers: tuple[str, ...]
+    adds_noise: bool
+    share: float
+    seed: tuple[int, int]
+
+    @property
+    def min_samples(self) -> int:
+        return self.extractor.min_samples
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.extractor.shape
+
+    def __call__(self, segments: Samples) -> Floats:
+        features = np.full((len(segments), *self.shape), np.nan, np.float32)
+        for row, segment in zip(features, segments, strict=True):
+            rng = generator_for(self.seed, segment[:4096].tobytes())
+            if rng.random() < self.share and (copy := self.disturb(segment, rng)) is not None:
+                row[:] = self.extractor(copy[None])[0]
+        return features
+
+    def disturb(self, segment: Samples, rng: Generator) -> Samples | None:
+        evidence = Evidence(segment, Layout(self.extractor.segment_samples))
+        if evidence.constant or not evidence.readable:
+            return None
+        floor = evidence.steady_floor or evidence.picture.floor
+        level_db = 10 * np.log10(np.quantile(evidence.picture.coarse / floor, 0.9, axis=0).max())
+        links = [link for link in self.interferers if rng.random() < _INTERFERER_CHANCE]
+        loss_db = 0.0
+        if self.adds_noise and level_db > _LEAST_LEVEL_DB and rng.random() < _NOISE_CHANCE:
+            # Longer segments show fainter signals: down to 6 dB at 12,500 samples, -9 at a million.
+            faintest_db = 6 - 8 * np.log10(len(segment) / 12_500)
+            loss_db = max(0.0, (level_db - faintest_db) * rng.uniform(0.3, 1))
+        if not (links or loss_db):
+            return None
+        # On the scale of the copy's noise, which has unit power.
+        noise_power = np.median(floor) * evidence.power * 10 ** (loss_db / 10)
+        copy = segment * np.float32(noise_power**-0.5)
+        if loss_db:
+            _add_noise(copy, rng, power=1 - 10 ** (-loss_db / 10))
+        for link in links:
+            _add_link(copy, rng, link=link, sample_rate_hz=self.sample_rate_hz)
+        return copy
+
+
+def _add_noise(samples: Samples, rng: Generator, *, power: float) -> None:
+    tape = _noise_tape()
+    for start in range(0, len(samples), len(tape) // 2):
+        piece = samples[start : start + len(tape) // 2]
+        piece += tape[rng.integers(len(tape) // 2) :][: len(piece)] * np.float32(power**0.5)
+
+
+@lru_cache(maxsize=1)
+def _noise_tape() -> Samples:
+    """Drawing noise afresh would take longer than the features do."""
+    return gaussian_noise(np.random.default_rng(0), (_NOISE_TAPE_SAMPLES,))
+
+
+def _add_link(samples: Samples, rng: Generator, *, link: str, sample_rate_hz: float) -> None:
+    receiver = Receiver(
+        sample_rate_hz=sample_rate_hz, center_frequency_hz=rng.uniform(*_CENTERS_HZ)
+    )
+    modes = [mode for mode in link_table()[link].modes if channels_in_view(mode, receiver)]
+    emitter = Emitter(
+        modes[rng.integers(len(modes))].full_name,
+        snr_db=rng.uniform(*_INTERFERER_SNR_DB),
+        offset_hz=rng.uniform(-0.5, 0.5) * sample_rate_hz,
+    )
+    duration_s = len(samples) / sample_rate_hz
+    for sender in place_emitter(emitter, receiver, duration_s=duration_s, rng=rng):
+        for piece in split_into_pieces(
+            sender, sample_rate_hz=sample_rate_hz, duration_s=duration_s
+        ):
+            first = piece.first_sample
+            burst = render(piece, receiver)[max(0, -first) : len(samples) - first]
+            samples[max(0, first) :][: len(burst)] += burst

@@ -1,0 +1,34 @@
+"""Whether a recording holds any signal, found out while any model's features are computed."""
+
+from dataclasses import dataclass
+
+from rotorwave.dsp.types import Floats, Samples
+from rotorwave.features.segments import Extractor
+from rotorwave.features.signature.evidence import Evidence
+from rotorwave.features.signature.picture import Layout
+
+
+@dataclass
+class Listening:
+    """An extractor that also looks for a signal, until it has ``heard`` one."""
+
+    extractor: Extractor
+    heard: bool = False
+
+    @property
+    def min_samples(self) -> int:
+        return self.extractor.min_samples
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.extractor.shape
+
+    def __call__(self, segments: Samples) -> Floats:
+        layout = Layout(segments.shape[1])
+        # Too few samples to tell from noise get the benefit of the doubt.
+        if not self.heard and (
+            layout.segment_samples < layout.min_samples
+            or any(Evidence(segment, layout).holds_signal for segment in segments)
+        ):
+            self.heard = True
+        return self.extractor(segments)
