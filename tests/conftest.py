@@ -38,7 +38,7 @@ def dataset(tmp_path_factory):
 @pytest.fixture(scope="session")
 def model_file(dataset, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "model.rwm"
-    rotorwave.train(dataset, out=path)
+    rotorwave.train(dataset, "psd-lda", out=path)
     return path
 
 

@@ -39,7 +39,8 @@ def test_info_of_a_dataset(run, dataset):
 
 def test_train_then_scan(run, dataset, capture, tmp_path):
     model = tmp_path / "new/m.rwm"
-    trained = run("train", dataset, "--out", model, "--set", "n_fft=256", "--segment-ms", 20)
+    flags = ["--model", "psd-lda", "--set", "n_fft=256", "--segment-ms", 20]
+    trained = run("train", dataset, "--out", model, *flags)
     assert (trained.status, trained.err) == (0, "")
     (result,) = run("scan", capture, "--model", model, "--json").objects
     assert (result["file"], result["drone"]) == (str(capture), True)

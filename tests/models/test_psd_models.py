@@ -70,7 +70,7 @@ def test_a_stored_forest_gives_scikit_learns_probabilities():
 def test_one_segment_for_each_class_is_explained():
     data = {label: emitter(label, seed=0, duration_s=0.05) for label in ("alpha", "bravo")}
     with pytest.raises(InputError, match="no class has two"):
-        rotorwave.train(data, sample_rate_hz=RATE_HZ)
+        rotorwave.train(data, "psd-lda", sample_rate_hz=RATE_HZ)
 
 
 def test_works_as_a_scikit_learn_estimator():
@@ -96,7 +96,7 @@ def test_works_as_a_scikit_learn_estimator():
 )
 def test_bad_settings_are_named(dataset, settings, cause):
     with pytest.raises(InputError, match=cause):
-        rotorwave.train(dataset, settings=settings)
+        rotorwave.train(dataset, "psd-lda", settings=settings)
 
 
 @pytest.mark.parametrize(("width", "shrinkage"), [(40, 0.0), (8, 0.3), (40, 0.3)])

@@ -11,7 +11,6 @@ from rotorwave.simulation import BACKGROUND, write_dataset, write_scene
 
 SCENE_AIRCRAFT = "dji-mini-3"
 _CLASSES = (BACKGROUND, SCENE_AIRCRAFT, "dji-phantom-4-pro", "parrot-bebop")
-_SEGMENT_MS = 10.0
 
 
 @dataclass(frozen=True)
@@ -29,8 +28,8 @@ def demo(out: PathLike) -> Demo:
     folder = Path(out)
     model_file, report = folder / "demo.rwm", folder / "demo.html"
     dataset, scene = _simulate(folder / "simulated")
-    model = rotorwave.train(dataset, out=model_file, segment_ms=_SEGMENT_MS)
-    evaluation = rotorwave.evaluate(dataset, segment_ms=_SEGMENT_MS)
+    model = rotorwave.train(dataset, out=model_file)
+    evaluation = rotorwave.evaluate(dataset)
     scan = rotorwave.scan(scene, model, report=report)
     return Demo(dataset, model_file, report, model, evaluation, scan)
 

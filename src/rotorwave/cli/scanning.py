@@ -68,12 +68,10 @@ def show_scan(result: "ScanResult") -> None:
     say(f"{result.file}: {verdict}", "bold red" if result.drone else "bold")
     if named := result.classification:
         clipped = f", {named.clipped_segments:,} clipped" if named.clipped_segments else ""
-        meaning = named.why_unknown or (
-            f"{'drone' if named.drone else 'no drone'}, {named.probabilities[named.label]:.0%} likely"
-        )
-        say(
-            f"Model: {named.label} ({meaning}), from {format_count(named.segments, 'segment')}{clipped}"
-        )
+        meaning = named.why_unknown or ("drone" if named.drone else "no drone")
+        sureness = "" if named.why_unknown else f" {named.probabilities[named.label]:.0%} likely"
+        segments = format_count(named.segments, "segment")
+        say(f"Model: {named.label} ({meaning}),{sureness} from {segments}{clipped}")
     if result.emitters:
         rows = (
             (

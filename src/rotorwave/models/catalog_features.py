@@ -162,7 +162,9 @@ class CatalogFeatures:
             harmless[self.segment_targets[segments]] | ~self._pauses(segments, method)
         ]
         parts, origins = [self.features[sources]], [sources]
-        for copier in method.copiers(seed, self.classes, len(self.features)):
+        for copier in method.copiers(
+            self.segmenter.extractor, seed, self.classes, len(self.features)
+        ):
             copies, copied = self._copied(copier)
             wanted = np.isin(copied, sources)
             parts.append(copies[wanted])

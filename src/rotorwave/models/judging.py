@@ -22,9 +22,10 @@ from rotorwave.recordings.recording import Recording
 _EXEMPLARS = 2400
 _HELD_OUT_SHARE = 0.25
 _ENOUGH_RECORDINGS = 60
-# The limit accepts at least this share of held-out recordings. Where the nearest strangers are
-# farther still, it goes halfway to them, which leaves room for another day or receiver.
+# The limit lies a margin beyond this share of held-out recordings. Where the nearest strangers
+# are farther still, it goes halfway to them, which leaves room for another day or receiver.
 _ACCEPTED = 0.92
+_MARGIN = 1.25
 _NEAR_STRANGERS = 0.2
 _LEAST_LIMIT = 0.01
 _SHARPNESSES = np.geomspace(0.02, 8, 40)
@@ -50,8 +51,10 @@ def fit_judge(
     limit, sharpness, doubt = np.quantile(strangers, _NEAR_STRANGERS), 1.0, 0.0
     if trials:
         targets, votes, distances = map(np.array, zip(*trials, strict=True))
-        known = np.quantile(distances[np.arange(len(votes)), votes.argmax(axis=1)], _ACCEPTED)
-        limit = max(known, (known + limit) / 2)
+        # One that was named wrongly is better rejected, and may well be mislabelled.
+        if (right := votes.argmax(axis=1) == targets).any():
+            known = np.quantile(distances[right, targets[right]], _ACCEPTED)
+            limit = max(_MARGIN * known, (known + limit) / 2)
         sharpness, doubt = _calibration(votes, targets)
     return Judge(
         **{item.name: getattr(exemplars, item.name) for item in fields(exemplars)},
@@ -77,8 +80,8 @@ def blank_classes(data: CatalogFeatures, not_drones: Collection[str]) -> list[in
             blank.append(target)
             if name.casefold() not in not_drones:
                 warn(
-                    f"{name}: its recordings show nothing that can be told from noise, so noise may "
-                    "be given its name. Check them with scan, or add a background class."
+                    f"{name}: its recordings show nothing that can be told from noise, so noise "
+                    "may be given its name. Check them with scan, or add a background class."
                 )
     return blank
 

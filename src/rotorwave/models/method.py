@@ -88,9 +88,11 @@ class Method(Configurable, ABC):
     def augmentation(self) -> Masking | None:
         return Masking(self.mask_frames, self.mask_bins) if self.masking else None
 
-    def copiers(self, seed: int, classes: Sequence[str], segment_count: int) -> list[Extractor]:
+    def copiers(
+        self, extractor: Extractor, seed: int, classes: Sequence[str], segment_count: int
+    ) -> list[Extractor]:
         """Each gives the features of one altered copy of a segment, or NaN for no copy."""
-        return [MaskedCopies(self.extractor, self.augmentation, seed)] if self.augmentation else []
+        return [MaskedCopies(extractor, self.augmentation, seed)] if self.augmentation else []
 
 
 def has_signal(features: Floats | Rows) -> Mask:

@@ -32,7 +32,7 @@ class Classification:
     """``probabilities`` is the soft vote, the mean of ``segment_probabilities``, once calibrated.
 
     A model that was trained without a transmitter's pauses gives them no vote either.
-    ``label`` is `unknown` where ``strangeness`` is above 1. It is infinite where there is no signal.
+    ``label`` is `unknown` where ``strangeness`` is above 1. Without a signal it is infinite.
     """
 
     label: str

@@ -85,7 +85,7 @@ class Linear(Predictor):
 
     @classmethod
     def of(cls, weights: Doubles, bias: Doubles) -> "Linear":
-        """From scikit-learn, which for two classes keeps only the second's score over the first's."""
+        """From scikit-learn, which for two classes keeps only the difference of scores."""
         if len(weights) == 1:
             return cls(np.vstack([0 * weights, weights]), np.append(0.0, bias))
         return cls(weights, bias)

@@ -56,7 +56,9 @@ class Signature(Method):
 
         return SignatureFeatures(self.segment_samples)
 
-    def copiers(self, seed: int, classes: Sequence[str], segment_count: int) -> list[Extractor]:
+    def copiers(
+        self, extractor: Extractor, seed: int, classes: Sequence[str], segment_count: int
+    ) -> list[Extractor]:
         from rotorwave.features.signature.disturbance import INTERFERENCE_RATES_HZ, DisturbedCopies
 
         low_hz, high_hz = INTERFERENCE_RATES_HZ
@@ -72,7 +74,7 @@ class Signature(Method):
         # A power of two, so that cached copies outlive a few more recordings.
         share = min(1.0, 2.0 ** math.floor(math.log2(affordable)))
         passes = min(self.copies, max(1, int(affordable))) if links or self.noise else 0
-        return super().copiers(seed, classes, segment_count) + [
+        return super().copiers(extractor, seed, classes, segment_count) + [
             DisturbedCopies(
                 self.extractor, self.sample_rate_hz, links, self.noise, share, (seed, n)
             )
