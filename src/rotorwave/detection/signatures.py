@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
-from itertools import compress
+from itertools import compress, pairwise
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,7 @@ _OFDM_WIDTHS, _OTHER_WIDTHS = (0.75, 1.2), (0.5, 1.45)
 _WIFI_WIDTHS = (0.25, 2.4)
 # The share of its width that must be left of a signal that the band's edge cuts.
 LEAST_CUT_WIDTH = 0.22
+_UNSEEN_PAUSE_S = 0.3e-3
 
 
 WaveformTest = Callable[[Snippet], Finding]
@@ -86,8 +87,17 @@ class Signature:
 
     @cached_property
     def slots(self) -> tuple[schema.Slot, ...]:
-        timing = self.mode.timing
-        return timing.slots if isinstance(timing, schema.Frames) else ()
+        """Two weak bursts in quick succession on one channel may also be seen as one."""
+        if not isinstance(timing := self.mode.timing, schema.Frames):
+            return ()
+        slots = list(timing.slots)
+        for index, (slot, then) in enumerate(pairwise(timing.slots)):
+            lead_s = then.start_s - slot.start_s
+            together = timing.slots_per_hop > 1 and not (slot.reply or then.reply)
+            if together and lead_s - max(slot.durations_s) < _UNSEEN_PAUSE_S:
+                joined_s = lead_s + then.durations_s[0]
+                slots[index] = replace(slot, durations_s=(*slot.durations_s, joined_s))
+        return tuple(slots)
 
     @cached_property
     def lengths_s(self) -> tuple[float, ...]:
