@@ -22,8 +22,7 @@ from rotorwave.links.schema import Ofdm
 # Samples searched for a chirp regardless of their energy, at once and then per second. This covers
 # all of a 20 MS/s stream; beyond it, only bursts of about the right shape are sure to be searched.
 _BLIND_SAMPLES = (32e6, 20.5e6)
-# Leads that are followed up from that search, at once and then per second.
-_BLIND_LEADS, _LEADS_PER_BLOCK = (40.0, 40.0), 4
+_LEADS_PER_BLOCK = 4
 # In a spliced capture beacons follow each other so closely that one box holds several.
 _SPLICED_S = 0.05
 
@@ -37,7 +36,7 @@ class BeaconFinder:
         self._search = ReferenceSearch(self._waveform, grid.sample_rate_hz)
         self._length_s = max(self._signatures[0].lengths_s, default=1e-3)
         self._rate_hz = grid.sample_rate_hz
-        self._samples, self._leads = Allowance(*_BLIND_SAMPLES), Allowance(*_BLIND_LEADS)
+        self._samples = Allowance(*_BLIND_SAMPLES)
         self._found: list[Burst] = []
 
     @classmethod
@@ -52,18 +51,21 @@ class BeaconFinder:
         return self._samples.take(len(block.values), time_s=block.stop / self._rate_hz)
 
     def search(self, block: Block) -> list[Lead]:
-        """Safe to call from any thread."""
-        return self._search.leads(block, most=_LEADS_PER_BLOCK)
+        """The leads that hold, and those too near the block's ends to tell. Any thread may."""
+        margin = round(self._length_s * self._rate_hz)
+        return [
+            lead
+            for lead in self._search.leads(block, most=_LEADS_PER_BLOCK)
+            if not block.start + margin < lead.sample < block.stop - margin
+            or self._search.verify((block,), lead)
+        ]
 
     def find(
-        self, leads: Sequence[Lead] | None, bursts: Sequence[Burst], blocks: tuple[Block, ...]
+        self, leads: Sequence[Lead], bursts: Sequence[Burst], blocks: tuple[Block, ...]
     ) -> list[tuple[Burst, Name]]:
-        """Follow up the leads of `search`, if it was run, and every burst of about the shape."""
+        """Follow up the leads of `search`, and every burst of about the shape."""
         self._found = self._found[-8:]
-        found = []
-        for lead in leads or ():
-            if self._leads.take(1, time_s=lead.sample / self._rate_hz):
-                found += self._follow(lead, blocks)
+        found = [beacon for lead in leads for beacon in self._follow(lead, blocks)]
         for burst in filter(self._may_hold_one, bursts):
             start, stop = (round(s * self._rate_hz) for s in (burst.start_s, burst.stop_s))
             part = Block.of(start, read_blocks(blocks, start, stop))

@@ -11,7 +11,7 @@ from rotorwave.detection.signatures import SHOWN, Shapes, Signature, WaveformTes
 from rotorwave.detection.waveforms.snippet import NOTHING, Snippet
 
 # Looks as (at once, then per second): in all, at each shape that may be a drone's, at any other.
-_ALL_LOOKS, _SUSPECT_LOOKS, _OTHER_LOOKS = (200.0, 60.0), (12.0, 8.0), (4.0, 2.0)
+_ALL_LOOKS, _SUSPECT_LOOKS, _OTHER_LOOKS = (200.0, 45.0), (12.0, 8.0), (4.0, 2.0)
 # A look that leaves no doubt uses up this many more of its kind's, since the next would add little.
 _SETTLED_COST = 2.0
 # Enough of a burst for any test, as time times width: at 0 dB, and however strong it is.
@@ -62,6 +62,7 @@ class _Kind:
     looks: Allowance
     # The test that settled the last look, which is tried first at the next.
     likely: WaveformTest | None = None
+    bursts_since_look: int = 0
 
 
 class Examiner:
@@ -92,10 +93,11 @@ class Examiner:
                     looks = _SUSPECT_LOOKS if suspect else _OTHER_LOOKS
                     self._kinds[key] = _Kind(Allowance(*looks))
                 queues[key].append(burst)
+                self._kinds[key].bursts_since_look += 1
         now_s = blocks[0].stop / self._grid.sample_rate_hz
-        # Kinds take turns, the busiest first: odd shapes are mostly collisions and fragments.
+        # Kinds take turns, the most overdue first: odd shapes are mostly collisions and fragments.
         turns = [
-            (turn, burst.whole, len(queue), self._kinds[key], burst)
+            (turn, burst.whole, self._kinds[key].bursts_since_look, self._kinds[key], burst)
             for key, queue in queues.items()
             if self._kinds[key].looks.left(now_s) >= 1
             for turn, burst in enumerate(sorted(queue, key=lambda b: (not b.whole, b.cut)))
@@ -105,6 +107,7 @@ class Examiner:
             reserve = 0 if burst.whole else _ALL_LOOKS[0] / 2
             if self._in_all.left(now_s) >= 1 + reserve and kind.looks.take(1, time_s=now_s):
                 self._in_all.spend(1)
+                kind.bursts_since_look = 0
                 kind.likely = self._look_at(burst, blocks, kind.likely)
                 best = max(burst.findings.values(), default=NOTHING)
                 kind.looks.spend(_SETTLED_COST * (best.score > 2 * SHOWN))

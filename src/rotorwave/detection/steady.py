@@ -20,9 +20,10 @@ from rotorwave.links.schema import FmVideo
 LOOK_EVERY_S = 0.16
 # A picture moves its power about; only a burst this far above its mean is another signal.
 _PICTURE_SWING = 20.0
+_SIDEBANDS_HZ = 7e6
 
 
-class SteadyWatch:
+class VideoWatch:
     def __init__(self, signatures: Sequence[Signature], grid: Grid) -> None:
         self._grid = grid
         self._by_line_rate = {
@@ -33,7 +34,6 @@ class SteadyWatch:
         }
         self._next_look_s = 0.0
         self._videos: list[tuple[Burst, Name]] = []
-        self._others: list[Burst] = []
 
     def is_due(self, block: Block) -> bool:
         start_s = block.start / self._grid.sample_rate_hz
@@ -50,7 +50,7 @@ class SteadyWatch:
             return []
         return video.find_video(block, self._grid.sample_rate_hz, list(self._by_line_rate))
 
-    def set_videos(self, videos: Sequence[video.Video], cells: Floats, floor: Floats) -> None:
+    def update(self, videos: Sequence[video.Video], cells: Floats, floor: Floats) -> None:
         self._videos = []
         for found in videos:
             inner = slice(self._grid.bins // 10, -self._grid.bins // 10)
@@ -64,39 +64,10 @@ class SteadyWatch:
             )
             self._videos.append((burst, Name(signature, found.score / video.MIN_SCORE, evidence)))
 
-    def set_others(self, floor: Floats, block: Block, examiner: Examiner) -> None:
-        bands = [
-            (self._during(burst, block), sure)
-            for burst, sure in steady_bands(floor, self._grid)
-            if not self.is_video(burst)
-        ]
-        examiner.examine([burst for burst, _ in bands], (block,))
-        # The passband as a whole counts only if a waveform shows in it and it is the only signal.
-        self._others = [burst for burst, sure in bands if sure] or [
-            burst
-            for burst, _ in bands
-            if any(finding.score >= 2 * SHOWN for finding in burst.findings.values())
-        ]
+    def during(self, block: Block) -> list[tuple[Burst, Name]]:
+        return [(_during(burst, block, self._grid), name) for burst, name in self._videos]
 
-    def videos(self, block: Block) -> list[tuple[Burst, Name]]:
-        return [(self._during(burst, block), name) for burst, name in self._videos]
-
-    def others(self, block: Block) -> list[Burst]:
-        return [self._during(burst, block) for burst in self._others]
-
-    def covers(self, burst: Burst) -> bool:
-        """Whether a burst is a mere ripple on a steady signal."""
-        steady = (*self._others, *(seen for seen, _ in self._videos if seen.snr > 1))
-        return burst.snr < 3 and any(s.low_hz < burst.center_hz < s.high_hz for s in steady)
-
-    def is_video(self, burst: Burst) -> bool:
-        """Whether a burst lies within a video signal or its sidebands."""
-        return any(
-            abs(burst.center_hz - seen.center_hz) < max(seen.width_hz, 7e6)
-            for seen, _ in self._videos
-        )
-
-    def floor_above_video(self, floor: Floats, cells: Floats) -> Floats:
+    def floor_above(self, floor: Floats, cells: Floats) -> Floats:
         """A floor that the changing picture does not reach, and so makes no bursts."""
         strong = [burst for burst, _ in self._videos if burst.snr > 0.2]
         if not strong:
@@ -114,6 +85,40 @@ class SteadyWatch:
         )
         return slice(max(low, 0), max(high, 1))
 
-    def _during(self, burst: Burst, block: Block) -> Burst:
-        rate_hz = self._grid.sample_rate_hz
-        return replace(burst, start_s=block.start / rate_hz, stop_s=block.stop / rate_hz)
+
+class SteadyWatch:
+    """Signals other than video that lie in the floor."""
+
+    def __init__(self, grid: Grid, examiner: Examiner) -> None:
+        self._grid, self._examiner = grid, examiner
+        self._signals: list[Burst] = []
+
+    def update(self, floor: Floats, block: Block, videos: Sequence[Burst]) -> None:
+        bands = [
+            (_during(burst, block, self._grid), sure)
+            for burst, sure in steady_bands(floor, self._grid)
+            if all(
+                abs(burst.center_hz - seen.center_hz) >= max(seen.width_hz, _SIDEBANDS_HZ)
+                for seen in videos
+            )
+        ]
+        self._examiner.examine([burst for burst, _ in bands], (block,))
+        # The passband as a whole counts only if a waveform shows in it and it is the only signal.
+        self._signals = [burst for burst, sure in bands if sure] or [
+            burst
+            for burst, _ in bands
+            if any(finding.score >= 2 * SHOWN for finding in burst.findings.values())
+        ]
+
+    def during(self, block: Block) -> list[Burst]:
+        return [_during(burst, block, self._grid) for burst in self._signals]
+
+    def covers(self, burst: Burst, videos: Sequence[Burst]) -> bool:
+        """Whether a burst is a mere ripple on a steady signal."""
+        steady = (*self._signals, *(seen for seen in videos if seen.snr > 1))
+        return burst.snr < 3 and any(s.low_hz < burst.center_hz < s.high_hz for s in steady)
+
+
+def _during(burst: Burst, block: Block, grid: Grid) -> Burst:
+    rate_hz = grid.sample_rate_hz
+    return replace(burst, start_s=block.start / rate_hz, stop_s=block.stop / rate_hz)
