@@ -55,6 +55,12 @@ def use_cache(folder: Path) -> None:
     os.environ["ROTORWAVE_CACHE_DIR"] = str(folder)
 
 
+def parse_model(specification: str) -> tuple[str, dict[str, str]]:
+    """MODEL[,key=value...] as a name and its settings."""
+    name, *assignments = specification.split(",")
+    return name, dict(text.split("=") for text in assignments)
+
+
 def noise(length: int, seed: int = 0) -> np.ndarray:
     pairs = np.random.default_rng(seed).standard_normal(2 * length, dtype=np.float32)
     return (pairs * np.float32(0.05)).view(np.complex64)

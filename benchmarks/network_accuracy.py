@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import use_cache
+from measuring import parse_model, use_cache
 
 import rotorwave
 from rotorwave.api.learning import configure
@@ -19,8 +19,8 @@ from rotorwave.simulation import write_dataset
 
 
 def score(catalog: rotorwave.Catalog, specification: str) -> None:
-    name, *assignments = specification.split(",")
-    (method,) = configure([name], None, dict(text.split("=") for text in assignments))
+    name, settings = parse_model(specification)
+    (method,) = configure([name], None, settings)
     data = extract_features(catalog, method)
     labels = [entry.label for entry in data.catalog]
     held_out = grouped_folds(catalog.name, labels, data.groups, folds=3, seed=0) == 0

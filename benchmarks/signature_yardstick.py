@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from measuring import parse_model
 
 import rotorwave
 from rotorwave.datasets.catalog import Entry
@@ -125,12 +126,11 @@ def open_yardstick(folder: Path, seed: int) -> rotorwave.Catalog:
 
 def score(catalog: rotorwave.Catalog, specification: str) -> None:
     """Closed-set accuracy of single segments, and of the vote over each 100 ms recording."""
-    name, *assignments = specification.split(",")
-    settings = dict(text.split("=") for text in assignments)
+    name, settings = parse_model(specification)
     for learns_from, tasks in FITS:
         started_s = time.process_time()
         training = replace(catalog, entries=list(filter(learns_from, catalog)))
-        model = rotorwave.train(training, name, settings=settings)
+        model = rotorwave.train(training, name, settings={"unknowns": False, **settings})
         fit_s = time.process_time() - started_s
         for task, tested_on in tasks.items():
             segments, recordings = [], []
