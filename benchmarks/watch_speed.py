@@ -1,6 +1,5 @@
-"""A busy simulated 60 MS/s radio on a pipe, at its true pace, with the page open in Chromium.
-
-The sensor, the radio and the browser share the machine's cores. Linux only.
+"""A busy simulated 60 MS/s radio on a pipe: first flat out, then at its true pace with the page
+open in Chromium. The second needs an idle machine, which the three programs share. Linux only.
 
 python benchmarks/watch_speed.py [FORMAT...]
 """
@@ -10,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from measuring import finish, report
 from watch_trials import (
     LOOP_S,
@@ -27,6 +27,7 @@ from rotorwave.simulation import Emitter, Receiver
 
 RATE_HZ = 60e6
 VISITS, QUIET_LOOPS, VIDEO_LOOPS = 3, 14, 4
+CYCLE_S = (QUIET_LOOPS + VIDEO_LOOPS) * LOOP_S
 RECEIVER = Receiver(sample_rate_hz=RATE_HZ, center_frequency_hz=2437.5e6, noise_dbfs=-32)
 HOUSEHOLD = [
     Emitter("wifi", snr_db=15, offset_hz=-20e6),
@@ -35,50 +36,60 @@ HOUSEHOLD = [
     Emitter("zigbee", snr_db=12, offset_hz=-8e6),
 ]
 DRONE = Emitter("dji-mini-3", snr_db=15, offset_hz=18e6)
+FLAGS = "-", "--rate", "60M", "--freq", "2437.5M", "--serve", "--port", 0
 
 
-def measure(format_name: str, page: "browser.Browser") -> None:
-    quiet = loop(HOUSEHOLD, RECEIVER, format_name)
-    video = loop([*HOUSEHOLD, DRONE], RECEIVER, format_name)
-    flags = "--rate", "60M", "--freq", "2437.5M", "--format", format_name, "--live"
-    with sensors.command("-", *flags, "--serve", "--port", 0) as process:
+def report_alerts(name: str, events: "sensors.Events", key: str, origin_s: float) -> None:
+    times_s = [alert[key] for alert in events.of("alert") if alert["link"] == "ocusync-video"]
+    starts_s = origin_s + QUIET_LOOPS * LOOP_S + CYCLE_S * np.arange(len(times_s))
+    delays_s = list(times_s - starts_s)
+    report(
+        f"{name} video alerts more or fewer than visits", abs(len(times_s) - VISITS), "", at_most=0
+    )
+    report(f"{name} shortest time to an alert", min(delays_s, default=-1), "s", at_least=0)
+    report(f"{name} longest time to an alert", max(delays_s, default=np.inf), "s", at_most=0.5)
+
+
+def flat_out(format_name: str, loops: list[np.ndarray]) -> None:
+    """Nothing is dropped and times are the stream's, so a busy machine changes little."""
+    with sensors.command(*FLAGS, "--format", format_name) as process:
+        page_of(process)
+        idle_s = cpu_s(process.pid)
+        for values in loops:
+            process.stdin.write(values.data)
+        used_s = cpu_s(process.pid) - idle_s
+        process.stdin.close()
+        process.wait()
+    name = f"{format_name}, flat out:"
+    report(f"{name} cores needed for real time", used_s / (VISITS * CYCLE_S), "", at_most=1.5)
+    report_alerts(name, process.events, "time_s", 0)
+
+
+def paced(format_name: str, loops: list[np.ndarray], page: "browser.Browser") -> None:
+    with sensors.command(*FLAGS, "--format", format_name, "--live") as process:
         page.open(page_of(process))
         sensors.until(lambda: page.text("#sensor"))
-        loops = ([quiet] * QUIET_LOOPS + [video] * VIDEO_LOOPS) * VISITS
-        radio, idle_s = Radio(process.stdin, loops, RATE_HZ), cpu_s(process.pid)
-        browser_s = group_cpu_s(page.process.pid)
-        time.sleep(len(loops) * LOOP_S - 0.3)
-        used_s, peak_mb = cpu_s(process.pid) - idle_s, memory_mb(process.pid, "VmHWM")
-        browser_s = group_cpu_s(page.process.pid) - browser_s
-        processed_s = process.events.status["samples"] / RATE_HZ
+        radio, idle_s = Radio(process.stdin, loops, RATE_HZ), group_cpu_s(page.process.pid)
+        time.sleep(VISITS * CYCLE_S - 0.3)
+        browser_s, peak_mb = group_cpu_s(page.process.pid) - idle_s, memory_mb(process.pid, "VmHWM")
         shown = page.text("#history").count("ocusync-video")
         process.wait()
     page.open("about:blank")
-
-    # From when the link's first sample was due at the pipe until the alert was read from another.
-    alerts = [alert for alert in process.events.of("alert") if alert["link"] == "ocusync-video"]
-    cycle_s = (QUIET_LOOPS + VIDEO_LOOPS) * LOOP_S
-    starts_s = [visit * cycle_s + QUIET_LOOPS * LOOP_S for visit in range(VISITS)]
-    pairs = list(zip(alerts, starts_s, strict=False))
-    delays_s = [alert["read_at_s"] - radio.started_s - start_s for alert, start_s in pairs]
-    in_stream_s = [alert["time_s"] - start_s for alert, start_s in pairs]
-    name, status = f"{format_name}:", process.events.status
-    report(f"{name} samples not processed", radio.samples - status["samples"], "", at_most=0)
-    report(
-        f"{name} video alerts more or fewer than visits", abs(len(alerts) - VISITS), "", at_most=0
-    )
-    report(f"{name} of them on the page", shown, "", at_least=VISITS)
-    report(f"{name} earliest alert, by the clock", min(delays_s, default=-1), "s", at_least=0)
-    report(f"{name} latest alert, by the clock", max(delays_s, default=1e9), "s", at_most=0.5)
-    report(f"{name} latest alert, in stream time", max(in_stream_s, default=1e9), "s")
+    name, processed = f"{format_name}, paced:", process.events.status["samples"]
+    report(f"{name} samples not processed", radio.samples - processed, "", at_most=0)
+    # From when the link's first sample was due at one pipe until the alert was read from another.
+    report_alerts(name, process.events, "read_at_s", radio.started_s)
+    report(f"{name} video alerts on the page", shown, "", at_least=VISITS)
     report(f"{name} longest wait at the pipe", radio.late_s, "s")
-    report(f"{name} processor time for a second of signal", used_s / processed_s, "s")
-    report(f"{name} the browser's share", browser_s / (len(loops) * LOOP_S), "cores")
+    report(f"{name} cores that the browser took", browser_s / (VISITS * CYCLE_S), "")
     report(f"{name} highest memory", peak_mb, "MB")
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, browser.chromium(Path(scratch)) as opened:
         for chosen in sys.argv[1:] or ("ci8", "ci16"):
-            measure(chosen, opened)
+            quiet, video = (loop([*HOUSEHOLD, *more], RECEIVER, chosen) for more in ([], [DRONE]))
+            stream = ([quiet] * QUIET_LOOPS + [video] * VIDEO_LOOPS) * VISITS
+            flat_out(chosen, stream)
+            paced(chosen, stream, opened)
     finish()
