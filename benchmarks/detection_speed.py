@@ -6,7 +6,9 @@ The band holds a DJI aircraft, a hobby link, three Wi-Fi networks, Bluetooth and
 """
 
 import argparse
+import os
 import tempfile
+import time
 from pathlib import Path
 
 from measuring import finish, report, run_command, use_cache
@@ -45,6 +47,7 @@ def write_captures(folder: Path, format_name: str) -> tuple[Path, Path]:
 
 def main(folder: Path, format_name: str) -> None:
     use_cache(folder / "cache")
+    os.environ["NUMBA_CACHE_DIR"] = str(folder / "compiled")
     short, long = write_captures(folder, format_name)
     first = run_command("scan", short)
     found = rotorwave.scan(short)
@@ -55,6 +58,9 @@ def main(folder: Path, format_name: str) -> None:
     # The difference between two lengths leaves start-up out.
     speed = (LONG_S - SHORT_S) / (full.wall_s - brief.wall_s)
     report("scan, start-up aside", speed, "× real time", at_least=2)
+    started = time.process_time()
+    rotorwave.scan(long)
+    report("  processor time", (time.process_time() - started) / LONG_S, "s a second")
     report("  start-up", brief.wall_s - SHORT_S / speed, "s")
     report("  the first scan ever takes longer by", first.wall_s - brief.wall_s, "s")
     report("  peak memory, first scan ever", first.peak_mb, "MB", at_most=500)

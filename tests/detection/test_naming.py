@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from airwaves import Air, Radio, detect, fsk, ofdm, radios
 
+from rotorwave.detection import examining
 from rotorwave.links import link_table, load_links
 from rotorwave.simulation import Emitter, Receiver, Scene
 
@@ -41,6 +42,19 @@ def test_each_link_is_named_as_a_hackrf_sees_it(air, brief, link):
     found = [d for d in detect(air.as_hackrf(), RATE_HZ) if d.drone]
     assert {d.link for d in found} == {link}
     assert all(d.confidence >= 0.75 and any(map(str.isdigit, d.evidence)) for d in found)
+
+
+def test_a_hopper_is_named_after_a_busy_band_has_used_up_the_looks(air, monkeypatch):
+    monkeypatch.setattr(examining, "_ALL_LOOKS", (0, 0))
+    air.transmit(radios(air.rng)["flysky"][0], snr_db=10)
+    assert drones_in(air.samples) == {"flysky"}
+
+
+def test_every_other_burst_of_one_link_is_not_taken_for_another(air):
+    """FASST's bursts come every 7 ms and are nearly as long as Lightbridge's, every 14 ms."""
+    fasst = radios(air.rng)["futaba"][0]
+    air.transmit(replace(fasst, slots=((0, 1.95),), channels=(2430, 1.7, 12)), snr_db=10)
+    assert "lightbridge" not in drones_in(air.samples)
 
 
 def test_a_video_link_half_outside_the_band_is_named(brief):

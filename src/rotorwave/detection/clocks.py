@@ -24,6 +24,8 @@ _NARROWING_TOLL, _ALIKE_DB = 2.0, 3.0
 # A symbol clock that is too faint in each burst still counts if it averages this.
 _FAINT_CLOCK = 4.0
 _MIN_GRID_AGREEMENT = 0.6
+# A clock that is plain to see asks for looks until it has this many recent ones.
+_LOOKS_WANTED = 3
 # Of the hops that should fall in the band, this share must have been seen.
 _MIN_FILL = 0.15
 # How often the clock is fitted: while there is hope of confirming it, and otherwise.
@@ -55,6 +57,7 @@ class ClockTrack(Track):
             mode.hopping.used or len(mode.bands[0].centers_hz)
         )
         self._lattice: timing.Lattice | None = None
+        self._requests = 0
         self._tolerance_s = self._due_s = self._center_hz = 0.0
 
     def _counts(self, burst: Burst) -> bool:
@@ -63,12 +66,17 @@ class ClockTrack(Track):
         signature, duration_s = self.signature, burst.duration_s
         return any(abs(duration_s - s) <= signature.slack_s(s) for s in signature.lengths_s)
 
+    def asks_for(self, burst: Burst) -> bool:
+        wanted = self._requests > 0 and self._counts(burst) and self._on_lattice(burst.start_s)
+        self._requests -= wanted
+        return wanted
+
     def _is_due(self, now_s: float) -> bool:
         return now_s >= self._due_s
 
     def _weigh(self, now_s: float) -> None:
         bursts = [burst for burst in self._bursts if not self.contradicted(burst)]
-        self.support, self._due_s = 0.0, now_s + _HOPEFUL_REFIT_S
+        self.support, self._requests, self._due_s = 0.0, 0, now_s + _HOPEFUL_REFIT_S
         if len(bursts) < 2:
             return
         # A weak, narrow burst's start is known only to the time that it takes to notice it.
@@ -83,9 +91,14 @@ class ClockTrack(Track):
                 if (surprise := closer.surprise - _NARROWING_TOLL) > lattice.surprise:
                     lattice, members = closer._replace(surprise=surprise), chosen
         self._lattice = lattice
+        if lattice.surprise >= _WITH_CLOCK:
+            # The newer half only, so that looks are renewed before the old ones are forgotten.
+            since_s = statistics.median(burst.start_s for burst in members)
+            seen = (b for b in self._bursts if b.findings and b.start_s >= since_s)
+            self._requests = _LOOKS_WANTED - sum(self._on_lattice(b.start_s) for b in seen)
         if lattice.surprise >= _WITH_CHIRP:
             self.support = lattice.surprise / self._needed(members, lattice, now_s)
-        if self.confirmed or (not self.support and len(bursts) > 12):
+        if self.confirmed or (not self.support and len(bursts) > 12 and self._requests <= 0):
             self._due_s = now_s + _REFIT_S
 
     def _narrowed(self, bursts: list[Burst], members: list[Burst]) -> list[list[Burst]]:
@@ -123,6 +136,7 @@ class ClockTrack(Track):
         else:
             needed = max(_TIMING_ALONE - _grid_surprise(centers_hz, visits, spacing_hz), _WITH_GRID)
 
+        self.members = members
         self._center_hz = statistics.median(centers_hz.tolist())
         self._describe_waveform(members, least=_FAINT_CLOCK if shown else math.inf)
         period = format_duration(float(f"{lattice.period_s:.4g}"))
@@ -182,10 +196,18 @@ class ClockTrack(Track):
             or 2 * others > len(examined)
             or len(examined) < 2
             or len(members) < _MIN_FILL * self._share_in_view * np.ptp(lattice.frames)
+            or self._keeps_a_faster_clock(members)
             or self._passes_for_bluetooth(members)
             or timing.favours_bluetooth_slots(lattice.frames, self._period_s)
             or timing.keeps_a_slower_clock(lattice.frames)
         )
+
+    def _keeps_a_faster_clock(self, members: list[Burst]) -> bool:
+        """Whether about as many like bursts fall halfway between them."""
+        halfway_s = [offset_s + self._period_s / 2 for offset_s in self._offsets_s]
+        alike = self._narrowed(list(self._bursts), members)[0]
+        between = sum(self._on_lattice(burst.start_s, halfway_s) for burst in alike)
+        return between > max(2, 0.4 * len(members))
 
     @staticmethod
     def _passes_for_bluetooth(members: list[Burst]) -> bool:

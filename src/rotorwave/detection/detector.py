@@ -178,7 +178,7 @@ class Detector:
         for finder in self._beacons:
             named += finder.find(survey.leads.get(finder, ()), bursts, found.blocks)
             bursts = [burst for burst in bursts if not finder.covers(burst)]
-        self._examiner.examine(bursts, found.blocks)
+        self._examiner.examine(bursts, found.blocks, self._namer.asks_for)
         bursts += steady.during(block)
         start_s, stop_s = (n / self.grid.sample_rate_hz for n in (block.start, block.stop))
         if self._on_look:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from rotorwave.detection.bursts import Burst
@@ -11,7 +11,8 @@ from rotorwave.detection.signatures import SHOWN, Shapes, Signature, WaveformTes
 from rotorwave.detection.waveforms.snippet import NOTHING, Snippet
 
 # Looks as (at once, then per second): in all, at each shape that may be a drone's, at any other.
-_ALL_LOOKS, _SUSPECT_LOOKS, _OTHER_LOOKS = (200.0, 45.0), (12.0, 8.0), (4.0, 2.0)
+_ALL_LOOKS, _SUSPECT_LOOKS, _OTHER_LOOKS = (200.0, 40.0), (12.0, 8.0), (4.0, 2.0)
+_REQUESTED_LOOKS = (40.0, 20.0)
 # A look that leaves no doubt uses up this many more of its kind's, since the next would add little.
 _SETTLED_COST = 2.0
 # Enough of a burst for any test, as time times width: at 0 dB, and however strong it is.
@@ -74,14 +75,24 @@ class Examiner:
         self._shapes = Shapes(sorted(testable, key=lambda s: s.link.drone))
         self._grid = grid
         self._in_all = Allowance(*_ALL_LOOKS)
+        self._on_request = Allowance(*_REQUESTED_LOOKS)
         self._kinds: dict[object, _Kind] = {}
 
-    def examine(self, bursts: Sequence[Burst], blocks: tuple[Block, ...]) -> None:
-        """Fill in every burst's ``fits``, and the ``findings`` of those chosen."""
+    def examine(
+        self,
+        bursts: Sequence[Burst],
+        blocks: tuple[Block, ...],
+        asked_for: Callable[[Burst], bool] = lambda _: False,
+    ) -> None:
+        """Fill in every burst's ``fits``, and the ``findings`` of those chosen or asked for."""
+        now_s = blocks[0].stop / self._grid.sample_rate_hz
         queues = defaultdict(list)
         for burst, fits in zip(bursts, self._shapes.fitting(bursts), strict=True):
             burst.fits = fits
             if fits and burst.steady:
+                self._look_at(burst, blocks, None)
+            elif burst.whole and self._on_request.left(now_s) >= 1 and asked_for(burst):
+                self._on_request.spend(1)
                 self._look_at(burst, blocks, None)
             elif fits:
                 suspect = fits[-1] if fits[-1].link.drone else None
@@ -94,7 +105,6 @@ class Examiner:
                     self._kinds[key] = _Kind(Allowance(*looks))
                 queues[key].append(burst)
                 self._kinds[key].bursts_since_look += 1
-        now_s = blocks[0].stop / self._grid.sample_rate_hz
         # Kinds take turns, the most overdue first: odd shapes are mostly collisions and fragments.
         turns = [
             (turn, burst.whole, self._kinds[key].bursts_since_look, self._kinds[key], burst)

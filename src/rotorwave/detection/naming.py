@@ -81,14 +81,23 @@ class Namer:
             track.update(by_signature[signature], now_s, last=last)
         self._ovens.update(bursts)
         before = set(self._confirmed)
-        self._confirmed = sorted(
+        ranked = sorted(
             (track for track in self._tracks.values() if track.confirmed),
             key=lambda track: (not track.waveform, -track.support),
         )
+        self._confirmed = [
+            track
+            for rank, track in enumerate(ranked)
+            if not any(surer.explains(track) for surer in ranked[:rank])
+        ]
         fresh = [(burst.stop_s + self._hold_s(burst), burst) for burst in bursts]
         if before.issuperset(self._confirmed):
             return self._settle(fresh, self._waiting, now_s)
         return self._settle(self._waiting + fresh, [], now_s)
+
+    def asks_for(self, burst: Burst) -> bool:
+        """Whether a track needs a look at the burst."""
+        return any(self._tracks[s].asks_for(burst) for s in burst.fits if s in self._tracks)
 
     def flush(self) -> list[Detection]:
         claimed = self.add([], self._now_s, last=True)

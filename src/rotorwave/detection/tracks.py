@@ -24,7 +24,10 @@ _PURE = 0.6
 
 
 class Track(ABC):
-    """``support`` is the evidence over what is needed, so 1 or more confirms the track."""
+    """``support`` is the evidence over what is needed, so 1 or more confirms the track.
+
+    Its ``members`` are the bursts that the evidence comes from.
+    """
 
     def __init__(self, signature: Signature, table: Sequence[Signature]) -> None:
         self.signature = signature
@@ -33,6 +36,7 @@ class Track(ABC):
         self.distinctive = self.test not in self._everyday_tests
         self.support = 0.0
         self.waveform = self.pattern = ""
+        self.members: Sequence[Burst] = ()
         self._bursts: deque[Burst] = deque(maxlen=_MAX_BURSTS)
         self._changed = False
 
@@ -53,6 +57,16 @@ class Track(ABC):
         elif self._changed and (last or self._is_due(now_s)):
             self._changed = False
             self._weigh(now_s)
+
+    def explains(self, other: "Track") -> bool:
+        """Whether the other, of another link, rests mostly on the same bursts."""
+        return other.signature.link is not self.signature.link and (
+            2 * len(set(other.members).intersection(self.members)) > len(other.members)
+        )
+
+    def asks_for(self, burst: Burst) -> bool:
+        """Whether a look at the burst may settle this track. Saying so uses up one request."""
+        return False
 
     def contradicted(self, burst: Burst) -> bool:
         """Whether the burst was shown to have another waveform."""
@@ -92,7 +106,6 @@ class WaveformTrack(Track):
     """
 
     rivals: Sequence["WaveformTrack"] = ()
-    _showing: Sequence[Burst] = ()
 
     def _counts(self, burst: Burst) -> bool:
         if self.test not in burst.findings or not self.distinctive:
@@ -124,7 +137,7 @@ class WaveformTrack(Track):
         return any(
             seen.low_hz - self._reach_hz < burst.low_hz
             and burst.high_hz < seen.high_hz + self._reach_hz
-            for seen in self._showing
+            for seen in self.members
         )
 
     @property
@@ -142,9 +155,9 @@ class WaveformTrack(Track):
         total = np.append(0, np.cumsum(gains))
         self.support = float((total - np.minimum.accumulate(total)).max()) / _PREFIX_NEEDED
         if self.confirmed:
-            self._showing = [b for b in bursts if b.score(self.test) > _PREFIX_TOLL + 2]
+            self.members = [b for b in bursts if b.score(self.test) > _PREFIX_TOLL + 2]
             self._describe_waveform(bursts, least=0)
-            self.pattern = f"seen in {format_count(len(self._showing), 'burst')}"
+            self.pattern = f"seen in {format_count(len(self.members), 'burst')}"
 
     def claims(self, burst: Burst) -> bool:
         if self.signature not in burst.fits or self.contradicted(burst):
@@ -156,5 +169,5 @@ class WaveformTrack(Track):
             return False
         return self.signature.hops or any(
             max(abs(burst.low_hz - seen.low_hz), abs(burst.high_hz - seen.high_hz)) < self._reach_hz
-            for seen in self._showing
+            for seen in self.members
         )
