@@ -1,15 +1,18 @@
 """scan with no model: the table, JSON, annotations and the report."""
 
 import json
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
 import sigmf
+import signals
 from airwaves import Air, radios
 
 import rotorwave
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.recordings.sigmf_writer import write_sigmf
+from rotorwave.recordings.stores import ArrayStore
 
 RATE_HZ, CENTER_HZ = 12e6, 2414.5e6
 NOTE = {"core:sample_start": 7, "core:sample_count": 5, "core:label": "mine", "me:mood": "calm"}
@@ -116,6 +119,27 @@ def test_the_report_shows_the_picture_and_the_evidence(run, capture, tmp_path):
     page = (tmp_path / "scan.html").read_text()
     assert "data:image/" in page
     assert "Zadoff-Chu roots 600 and 147" in page
+
+
+def test_a_model_shares_the_detectors_one_pass(model_file, monkeypatch):
+    on, off = (signals.emitter(label, seed=7, duration_s=2) for label in ("bravo", "nothing"))
+    recording = rotorwave.open(
+        np.where(np.arange(len(on)) % 90_000 < 70_000, on, off),
+        sample_rate_hz=signals.RATE_HZ,
+        center_frequency_hz=signals.CENTER_HZ,
+    )
+    alone, reads, plain = rotorwave.scan(recording), [], ArrayStore.open
+
+    @contextmanager
+    def counted(store):
+        with plain(store) as read:
+            yield lambda start, stop: reads.append(stop - start) or read(start, stop)
+
+    monkeypatch.setattr(ArrayStore, "open", counted)
+    both = rotorwave.scan(recording, model_file)
+    assert both.classification.label == "bravo"
+    assert both.detections == alone.detections != []
+    assert len(recording) <= sum(reads) < 1.2 * len(recording)
 
 
 def test_a_recording_too_short_to_search_is_refused(run, samples, tmp_path):

@@ -39,6 +39,7 @@ def test_the_demo_finds_its_drone_and_can_run_again(run, tmp_path):
     assert first.out.startswith("All data here is simulated")
     (again,) = run("demo", "--out", tmp_path, "--json").objects
     assert again["scan"]["classification"]["label"] == "dji-mini-3"
+    assert "ocusync-video" in {found["link"] for found in again["scan"]["detections"]}
     assert again["evaluation"]["recording_accuracy"] > 0.8
     assert rotorwave.load_model(again["model_file"]).provenance.origin == "simulated"
     assert "simulated" in (tmp_path / "demo.html").read_text()
