@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 import soundfile
-from signals import RATE_HZ, emitter
+from signals import emitter
 
 import rotorwave
 from rotorwave import RotorwaveError
@@ -103,8 +103,7 @@ def test_model_files_with_odd_contents_and_a_right_checksum(stored, tmp_path):
         metadata = {"rotorwave": text, "checksum": _checksum(text, arrays)}
         safetensors.numpy.save_file(arrays, path, metadata)
         with suppress(RotorwaveError):
-            rotorwave.info(path).to_json()
-            rotorwave.load_model(path).classify(rotorwave.open(SAMPLES, sample_rate_hz=RATE_HZ))
+            rotorwave.load_model(path).classify(rotorwave.open(STORED / "recording-v1.parquet"))
 
 
 def test_link_tables_with_odd_values(tmp_path):

@@ -3,7 +3,7 @@
 import json
 import struct
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -107,21 +107,28 @@ def _assemble(description: dict[str, Any], arrays: Arrays) -> Model:
         }
 
     facts, filler = dict(description["predictor"]), part("band_filler.")
+    tuning, provenance = description["tuning"], Provenance(**description["provenance"])
+    center_hz, judge = tuning["center_frequency_hz"], description["judge"]
     model = Model(
         METHODS[description["model"]].configure(description["settings"]),
-        tuple(description["classes"]),
-        tuple(description["not_drones"]),
-        Tuning(**description["tuning"]),
-        Provenance(**description["provenance"]),
+        tuple(map(str, description["classes"])),
+        tuple(map(str, description["not_drones"])),
+        Tuning(float(tuning["sample_rate_hz"]), None if center_hz is None else float(center_hz)),
+        replace(provenance, center_frequencies_hz=[*map(float, provenance.center_frequencies_hz)]),
         _PREDICTORS[facts.pop("kind")](**facts, **part("predictor.")),
         BandFiller(**filler) if filler else None,
-        Judge(**description["judge"], **part("judge.")) if description["judge"] else None,
+        Judge(**judge, **part("judge.")) if judge else None,
     )
+    if model.tuning.sample_rate_hz != model.method.sample_rate_hz:
+        raise ValueError("rate")
     # A trial run shows now, not halfway through a scan, whether the parts fit together.
     probe = np.zeros((1, *model.segmenter.extractor.shape), np.float32)
     try:
         probabilities, vectors = model.predictor.assess(probe)
         distances = model.judge.distances(vectors) if model.judge else probabilities
+        if model.judge:
+            model.judge.strangeness(model.judge.calibrated(probabilities)[0], distances)
+            np.take(model.classes, model.judge.blank_classes)
     except Exception as error:  # ONNX Runtime's errors have no narrower common class.
         raise ValueError("predictor") from error
     if not probabilities.shape == distances.shape == (1, len(model.classes)):
