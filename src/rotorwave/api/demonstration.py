@@ -11,6 +11,8 @@ from rotorwave.simulation import BACKGROUND, write_dataset, write_scene
 
 SCENE_AIRCRAFT = "dji-mini-3"
 _CLASSES = (BACKGROUND, SCENE_AIRCRAFT, "dji-phantom-4-pro", "parrot-bebop")
+# These recordings have interference of their own, and more copies would keep the user waiting.
+_SETTINGS = {"copies": 100}
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ def demo(out: PathLike) -> Demo:
     folder = Path(out)
     model_file, report = folder / "demo.rwm", folder / "demo.html"
     dataset, scene = _simulate(folder / "simulated")
-    model = rotorwave.train(dataset, out=model_file)
-    evaluation = rotorwave.evaluate(dataset)
+    model = rotorwave.train(dataset, out=model_file, settings=_SETTINGS)
+    evaluation = rotorwave.evaluate(dataset, settings=_SETTINGS)
     scan = rotorwave.scan(scene, model, report=report)
     return Demo(dataset, model_file, report, model, evaluation, scan)
 

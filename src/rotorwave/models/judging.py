@@ -26,6 +26,8 @@ _ENOUGH_RECORDINGS = 60
 # are farther still, it goes halfway to them, which leaves room for another day or receiver.
 _ACCEPTED = 0.92
 _MARGIN = 1.25
+# Short of those strangers, it also takes in this share of the held-out recordings' altered copies.
+_ACCEPTED_COPIES = 0.8
 _NEAR_STRANGERS = 0.2
 _LEAST_LIMIT = 0.01
 _SHARPNESSES = np.geomspace(0.02, 8, 40)
@@ -38,9 +40,11 @@ def fit_judge(
 ) -> Judge:
     """``predictor`` is ``method`` fitted on all the examples."""
     exemplars = _exemplars(predictor, examples, run)
-    trials = []
+    trials, disturbed = [], []
     for fitted, training, held_out in _holdouts(method, predictor, examples, run):
-        trials += _recordings(fitted, _exemplars(fitted, training, run), held_out, run)
+        own = _exemplars(fitted, training, run)
+        trials += _recordings(fitted, own, held_out, run)
+        disturbed += _copy_distances(fitted, own, examples, held_out, run)
         if len(trials) >= _ENOUGH_RECORDINGS:
             break
     # Without its own class, each recording is a stranger to the others. So is anything unrelated.
@@ -54,7 +58,8 @@ def fit_judge(
         # One that was named wrongly is better rejected, and may well be mislabelled.
         if (right := votes.argmax(axis=1) == targets).any():
             known = np.quantile(distances[right, targets[right]], _ACCEPTED)
-            limit = max(_MARGIN * known, (known + limit) / 2)
+            roomy = min(limit, np.quantile(disturbed, _ACCEPTED_COPIES)) if disturbed else 0
+            limit = max(_MARGIN * known, (known + limit) / 2, roomy)
         sharpness, doubt = _calibration(votes, targets)
     return Judge(
         **{item.name: getattr(exemplars, item.name) for item in fields(exemplars)},
@@ -138,6 +143,19 @@ def _recordings(
         if len(found) == 10 * _ENOUGH_RECORDINGS:
             break
     return found
+
+
+def _copy_distances(
+    predictor: Predictor, exemplars: Exemplars, examples: Examples, held_out: Examples, run: Run
+) -> list[float]:
+    """How far the held-out recordings' copies are from their class, where it is still named."""
+    copies = examples[examples.augmented & np.isin(examples.groups, held_out.groups)]
+    if not len(copies := copies.thinned(50, run.seed)):
+        return []
+    named = predictor.probabilities(copies.features).argmax(axis=1)
+    distances = exemplars.distances(predictor.representation(copies.features))
+    right = named == copies.targets
+    return distances[right, named[right]].tolist()
 
 
 def _calibration(votes: Doubles, targets: Indices) -> tuple[float, float]:

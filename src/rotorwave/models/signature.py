@@ -25,9 +25,13 @@ if TYPE_CHECKING:
 
 OPTIONAL_GROUPS = ("rhythm", "faint", "widths", "packets", "modulation", "repeats", "outline")
 # A link is not mixed into the other classes if it is a class itself.
-_INTERFERER_NAMES = {"wifi": r"wi.?fi|wlan|802.?11", "bluetooth": r"bluetooth|ble\b|bt\b"}
-# Large datasets have variety of their own, so these bound the copies and the time to train.
-_MAX_COPIES = 4000
+_INTERFERER_NAMES = {
+    "wifi": r"wi.?fi|wlan|802.?11",
+    "bluetooth": r"bluetooth|ble\b|bt\b",
+    "zigbee": r"zigbee|802.?15",
+    "microwave-oven": r"microwave|oven",
+}
+# Large datasets have variety of their own, so these bound the time to train.
 _MAX_COPIED_SAMPLES = 3e9
 _MAX_ROWS = 12_000
 # The channel is used only if it removes this much error, and at least half of it.
@@ -43,8 +47,8 @@ class Signature(Method):
     trees: int = setting(150, 1, 100_000)
     # The linear model's share of the probabilities.
     linear_share: float = setting(0.5, 0, 1)
-    # Disturbed copies of each training segment.
-    copies: int = setting(4, 0, 64)
+    # The most disturbed copies of training segments, in all.
+    copies: int = setting(2500, 0, 1_000_000)
     interference: bool = switch(True)
     noise: bool = switch(True)
     channel: str = choice("auto", "on", "off")
@@ -70,11 +74,15 @@ class Signature(Method):
             and low_hz <= self.sample_rate_hz <= high_hz
             and not any(re.match(pattern, name) for name in names)
         )
-        affordable = min(_MAX_COPIES, _MAX_COPIED_SAMPLES / self.segment_samples) / segment_count
+        masked = super().copiers(extractor, seed, classes, segment_count)
+        if not (self.copies and (links or self.noise)):
+            return masked
+        affordable = min(self.copies, _MAX_COPIED_SAMPLES / self.segment_samples) / segment_count
         # A power of two, so that cached copies outlive a few more recordings.
         share = min(1.0, 2.0 ** math.floor(math.log2(affordable)))
-        passes = min(self.copies, max(1, int(affordable))) if links or self.noise else 0
-        return super().copiers(extractor, seed, classes, segment_count) + [
+        # Noise alone has little variety.
+        passes = min(16 if links else 2, max(1, int(affordable)))
+        return masked + [
             DisturbedCopies(
                 self.extractor, self.sample_rate_hz, links, self.noise, share, (seed, n)
             )

@@ -1,4 +1,4 @@
-"""Training copies of segments as they would be farther away, or among Wi-Fi and Bluetooth."""
+"""Training copies of segments as they would be farther away, or among household devices."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -19,9 +19,14 @@ from rotorwave.simulation.transmitter import channels_in_view, place_emitter
 
 # A narrower receiver is not where these links are, or could not tell them from noise.
 INTERFERENCE_RATES_HZ = (2e6, 500e6)
-_INTERFERER_CHANCE = 0.6
+# The mean number of each on the air. Each copy has from none to twice as many.
+_CROWD = {"wifi": 1.0, "bluetooth": 1.5, "zigbee": 0.3, "microwave-oven": 0.1}
 _INTERFERER_SNR_DB = (0.0, 25.0)
 _CENTERS_HZ = (2425e6, 2455e6)
+# These bound the memory that the simulated devices take, to about 100 MB.
+_DEVICES = 40
+_DEVICE_SAMPLES = 1 << 22
+_ALL_DEVICE_SAMPLES = 40e6
 _NOISE_CHANCE = 0.65
 # A segment whose bursts stand less far above the floor has no SNR to spare.
 _LEAST_LEVEL_DB = 4.0
@@ -61,7 +66,8 @@ class DisturbedCopies:
             return None
         floor = evidence.steady_floor or evidence.picture.floor
         level_db = 10 * np.log10(np.quantile(evidence.picture.coarse / floor, 0.9, axis=0).max())
-        links = [link for link in self.interferers if rng.random() < _INTERFERER_CHANCE]
+        crowding = rng.uniform(0, 2)
+        links = [x for x in self.interferers for _ in range(rng.poisson(crowding * _CROWD[x]))]
         loss_db = 0.0
         if self.adds_noise and level_db > _LEAST_LEVEL_DB and rng.random() < _NOISE_CHANCE:
             # Longer segments show fainter signals: down to 6 dB at 12,500 samples, -9 at a million.
@@ -69,21 +75,27 @@ class DisturbedCopies:
             loss_db = max(0.0, (level_db - faintest_db) * rng.uniform(0.3, 1))
         if not (links or loss_db):
             return None
-        # On the scale of the copy's noise, which has unit power.
-        noise_power = np.median(floor) * evidence.power * 10 ** (loss_db / 10)
-        copy = segment * np.float32(noise_power**-0.5)
-        if loss_db:
-            _add_noise(copy, rng, power=1 - 10 ** (-loss_db / 10))
+        # On the scale of the noise, which has unit power.
+        copy = segment * np.float32((np.median(floor) * evidence.power) ** -0.5)
+        # A copy whose signal has drowned would teach that interference is its class.
+        for share in (1, 0.6) if loss_db else ():
+            weaker = _weakened(copy, rng, loss_db=share * loss_db)
+            if Evidence(weaker, evidence.layout).holds_signal:
+                copy = weaker
+                break
         for link in links:
             _add_link(copy, rng, link=link, sample_rate_hz=self.sample_rate_hz)
         return copy
 
 
-def _add_noise(samples: Samples, rng: Generator, *, power: float) -> None:
-    tape = _noise_tape()
+def _weakened(samples: Samples, rng: Generator, *, loss_db: float) -> Samples:
+    """Noise is added until it has unit power again."""
+    tape, power = _noise_tape(), 1 - 10 ** (-loss_db / 10)
+    samples = samples * np.float32(10 ** (-loss_db / 20))
     for start in range(0, len(samples), len(tape) // 2):
         piece = samples[start : start + len(tape) // 2]
         piece += tape[rng.integers(len(tape) // 2) :][: len(piece)] * np.float32(power**0.5)
+    return samples
 
 
 @lru_cache(maxsize=1)
@@ -93,20 +105,31 @@ def _noise_tape() -> Samples:
 
 
 def _add_link(samples: Samples, rng: Generator, *, link: str, sample_rate_hz: float) -> None:
-    receiver = Receiver(
-        sample_rate_hz=sample_rate_hz, center_frequency_hz=rng.uniform(*_CENTERS_HZ)
-    )
+    """One of a few simulated devices, at a random level and time, and mirrored or not."""
+    length = min(len(samples), _DEVICE_SAMPLES)
+    devices = max(2, round(_CROWD[link] * min(_DEVICES, _ALL_DEVICE_SAMPLES / length)))
+    gain = np.float32(10 ** (rng.uniform(*_INTERFERER_SNR_DB) / 20))
+    bursts = _device(link, int(rng.integers(devices)), sample_rate_hz, length)
+    mirrored = rng.random() < 0.5
+    for start in range(-rng.integers(length), len(samples), length):
+        for first, burst in bursts:
+            part = burst[max(0, -start - first) : max(0, len(samples) - start - first)]
+            place = samples[max(0, start + first) :][: len(part)]
+            place += gain * (part.conj() if mirrored else part)
+
+
+@lru_cache(maxsize=3 * _DEVICES)
+def _device(link: str, number: int, rate_hz: float, length: int) -> list[tuple[int, Samples]]:
+    """Its bursts at 0 dB, each with its first sample. Simulating is most of a copy's cost."""
+    rng = np.random.default_rng([number, *link.encode()])
+    receiver = Receiver(sample_rate_hz=rate_hz, center_frequency_hz=rng.uniform(*_CENTERS_HZ))
     modes = [mode for mode in link_table()[link].modes if channels_in_view(mode, receiver)]
-    emitter = Emitter(
-        modes[rng.integers(len(modes))].full_name,
-        snr_db=rng.uniform(*_INTERFERER_SNR_DB),
-        offset_hz=rng.uniform(-0.5, 0.5) * sample_rate_hz,
-    )
-    duration_s = len(samples) / sample_rate_hz
-    for sender in place_emitter(emitter, receiver, duration_s=duration_s, rng=rng):
-        for piece in split_into_pieces(
-            sender, sample_rate_hz=sample_rate_hz, duration_s=duration_s
-        ):
-            first = piece.first_sample
-            burst = render(piece, receiver)[max(0, -first) : len(samples) - first]
-            samples[max(0, first) :][: len(burst)] += burst
+    if not modes:
+        return []
+    offset_hz, duration_s = rng.uniform(-0.5, 0.5) * rate_hz, length / rate_hz
+    emitter = Emitter(modes[number % len(modes)].full_name, snr_db=0, offset_hz=offset_hz)
+    return [
+        (piece.first_sample, render(piece, receiver))
+        for sender in place_emitter(emitter, receiver, duration_s=duration_s, rng=rng)
+        for piece in split_into_pieces(sender, sample_rate_hz=rate_hz, duration_s=duration_s)
+    ]

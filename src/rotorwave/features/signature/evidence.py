@@ -105,7 +105,7 @@ class Evidence:
         """A line in the spectrum of the wider bands' level, too faint to see as bursts."""
         if len(self.samples) < _RHYTHM_SAMPLES:
             return False
-        spectra = self.picture.everything.rhythms[1:, 6:]
+        spectra = self.picture.everything.rhythms[-2:, 6:]
         # Each stretch has its own median, since a receiver's gain wanders slowly.
         stretches = spectra[:, : spectra.shape[1] // 64 * 64].reshape(len(spectra), -1, 64)
         usual = np.maximum(np.median(stretches, axis=2), np.median(spectra, axis=1)[:, None])

@@ -140,6 +140,8 @@ class SignatureFeatures:
     """All zero for a segment without a signal, so that nothing can be learned from silence."""
 
     segment_samples: int
+    # Part of the cache's key. Raise it when the features change.
+    revision: int = 1
 
     @property
     def min_samples(self) -> int:

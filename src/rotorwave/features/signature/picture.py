@@ -11,10 +11,10 @@ from rotorwave.dsp.types import Floats, Mask, Samples
 from rotorwave.features.signature.scales import neighbourhood, pooled, power_spectrum
 from rotorwave.recordings.sample_format import SampleFormat
 
-# Widths of the bands that are searched, in sixteenths of the whole.
-BAND_WIDTHS = (2, 5, 14)
+# Widths of the bands that are searched, of the 32 that make the whole.
+BAND_WIDTHS = (1, 3, 10, 28)
 DURATIONS = 7
-_BANDS = 16
+_BANDS = 32
 _MAX_ROWS = 4096
 _COARSE_ROWS = 512
 # The window makes neighbouring bins alike, so that a frame is less than one look at each.
