@@ -47,7 +47,9 @@ class Exemplars:
 
 @dataclass(frozen=True, eq=False)
 class Judge(Exemplars):
-    """A recording farther than ``limit`` from the class that it is voted into is a stranger.
+    """A recording is a stranger if it is far from the class that it is voted into.
+
+    That is where its distance, times the vote's `hesitation`, is above ``limit``.
 
     ``blank_classes`` may be named where no signal is seen, since their own recordings show none.
     ``held_out`` counts the recordings that the limit and the calibration were set on.
@@ -64,7 +66,15 @@ class Judge(Exemplars):
 
     def strangeness(self, vote: Doubles, distances: Doubles) -> float:
         """Above 1 for a stranger. ``distances`` are those of the segments that voted."""
-        return float(np.median(distances[:, vote.argmax()])) / self.limit
+        return float(np.median(distances[:, vote.argmax()])) * hesitation(vote) / self.limit
+
+
+def hesitation(vote: Doubles) -> float:
+    """What a distance is multiplied by: a half for a unanimous vote, and 1 for three quarters.
+
+    Interference moves a known emitter far from its class, but leaves the vote clear.
+    """
+    return float(0.5 + 2 * (1 - vote.max() / vote.sum()))
 
 
 def calibrate(votes: Doubles, *, sharpness: float, doubt: float) -> Doubles:

@@ -13,7 +13,7 @@ from rotorwave.dsp.types import Doubles, Indices
 from rotorwave.features.segments import NoFeatures, Segmenter
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.examples import Examples
-from rotorwave.models.judge import Exemplars, Judge, calibrate
+from rotorwave.models.judge import Exemplars, Judge, calibrate, hesitation
 from rotorwave.models.method import Method, Run
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.predictors import Predictor
@@ -23,11 +23,10 @@ _EXEMPLARS = 2400
 _HELD_OUT_SHARE = 0.25
 _ENOUGH_RECORDINGS = 60
 # The limit lies a margin beyond this share of held-out recordings. Where the nearest strangers
-# are farther still, it goes halfway to them, which leaves room for another day or receiver.
+# are farther still, it moves toward them, which leaves room for another day or receiver.
 _ACCEPTED = 0.92
 _MARGIN = 1.25
-# Short of those strangers, it also takes in this share of the held-out recordings' altered copies.
-_ACCEPTED_COPIES = 0.8
+_TOWARD_STRANGERS = 0.75
 _NEAR_STRANGERS = 0.2
 _LEAST_LIMIT = 0.01
 _SHARPNESSES = np.geomspace(0.02, 8, 40)
@@ -40,11 +39,9 @@ def fit_judge(
 ) -> Judge:
     """``predictor`` is ``method`` fitted on all the examples."""
     exemplars = _exemplars(predictor, examples, run)
-    trials, disturbed = [], []
+    trials = []
     for fitted, training, held_out in _holdouts(method, predictor, examples, run):
-        own = _exemplars(fitted, training, run)
-        trials += _recordings(fitted, own, held_out, run)
-        disturbed += _copy_distances(fitted, own, examples, held_out, run)
+        trials += _recordings(fitted, _exemplars(fitted, training, run), held_out, run)
         if len(trials) >= _ENOUGH_RECORDINGS:
             break
     # Without its own class, each recording is a stranger to the others. So is anything unrelated.
@@ -52,14 +49,15 @@ def fit_judge(
         min(1.0, np.delete(distances, target).min())
         for target, _, distances in trials or _recordings(predictor, exemplars, examples, run)
     ]
-    limit, sharpness, doubt = np.quantile(strangers, _NEAR_STRANGERS), 1.0, 0.0
+    limit = np.quantile(strangers, _NEAR_STRANGERS)
+    limit *= _hesitation_between_classes(predictor, examples, run)
+    sharpness, doubt = 1.0, 0.0
+    # One that was named wrongly is better rejected, and may well be mislabelled.
+    if scores := [far[own] * hesitation(vote) for own, vote, far in trials if vote.argmax() == own]:
+        known = np.quantile(scores, _ACCEPTED)
+        limit = max(_MARGIN * known, known + _TOWARD_STRANGERS * (limit - known))
     if trials:
-        targets, votes, distances = map(np.array, zip(*trials, strict=True))
-        # One that was named wrongly is better rejected, and may well be mislabelled.
-        if (right := votes.argmax(axis=1) == targets).any():
-            known = np.quantile(distances[right, targets[right]], _ACCEPTED)
-            roomy = min(limit, np.quantile(disturbed, _ACCEPTED_COPIES)) if disturbed else 0
-            limit = max(_MARGIN * known, (known + limit) / 2, roomy)
+        targets, votes, _ = map(np.array, zip(*trials, strict=True))
         sharpness, doubt = _calibration(votes, targets)
     return Judge(
         **{item.name: getattr(exemplars, item.name) for item in fields(exemplars)},
@@ -145,17 +143,17 @@ def _recordings(
     return found
 
 
-def _copy_distances(
-    predictor: Predictor, exemplars: Exemplars, examples: Examples, held_out: Examples, run: Run
-) -> list[float]:
-    """How far the held-out recordings' copies are from their class, where it is still named."""
-    copies = examples[examples.augmented & np.isin(examples.groups, held_out.groups)]
-    if not len(copies := copies.thinned(50, run.seed)):
-        return []
-    named = predictor.probabilities(copies.features).argmax(axis=1)
-    distances = exemplars.distances(predictor.representation(copies.features))
-    right = named == copies.targets
-    return distances[right, named[right]].tolist()
+def _hesitation_between_classes(predictor: Predictor, examples: Examples, run: Run) -> float:
+    """On inputs halfway between two classes. Some models are sure even of those."""
+    originals = examples[~examples.augmented]
+    first, second = np.random.default_rng(run.seed).integers(len(originals), size=(2, 4096))
+    pairs = np.flatnonzero(originals.targets[first] != originals.targets[second])[:32]
+    if not len(pairs):
+        return 1.0
+    halfway = (
+        originals.features[first[pairs]].read() + originals.features[second[pairs]].read()
+    ) / 2
+    return min(1.0, float(np.median([hesitation(x) for x in predictor.probabilities(halfway)])))
 
 
 def _calibration(votes: Doubles, targets: Indices) -> tuple[float, float]:
