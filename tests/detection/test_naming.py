@@ -110,6 +110,14 @@ def test_a_hoppers_waveform_on_one_channel_is_no_drone(air, link):
     assert drones_in(air.samples) == set()
 
 
+def test_a_row_of_bluetooth_packets_is_no_hop(air):
+    """One packet in each row happens to keep Lightbridge's clock, length and channels."""
+    wave = partial(fsk, baud=1e6, deviation_hz=250e3, bt=0.5)
+    row = Radio(wave, 1e6, 14, ((0, 2.1), (2.48, 2.1)), (2432, 1.7, 10), dwell=2)
+    air.transmit(row, snr_db=20)
+    assert drones_in(air.samples) == set()
+
+
 @pytest.mark.parametrize("length_ms", [2, 5])
 def test_a_mobile_network_is_no_drone(brief, length_ms):
     """LTE has OcuSync's numerology, and its time-division bands border on 2.4 GHz."""

@@ -28,6 +28,8 @@ _MIN_GRID_AGREEMENT = 0.6
 _LOOKS_WANTED = 3
 # Of the hops that should fall in the band, this share must have been seen.
 _MIN_FILL = 0.15
+# Of the bursts with one length and strength. It leaves room for a second handset.
+_MIN_ON_TIME = 0.4
 # How often the clock is fitted: while there is hope of confirming it, and otherwise.
 _HOPEFUL_REFIT_S, _REFIT_S = 0.1, 0.3
 
@@ -197,10 +199,32 @@ class ClockTrack(Track):
             or len(examined) < 2
             or len(members) < _MIN_FILL * self._share_in_view * np.ptp(lattice.frames)
             or self._keeps_a_faster_clock(members)
+            or not self._are_one_transmitters(members)
             or self._passes_for_bluetooth(members)
             or timing.favours_bluetooth_slots(lattice.frames, self._period_s)
             or timing.keeps_a_slower_clock(lattice.frames)
         )
+
+    def _are_one_transmitters(self, members: list[Burst]) -> bool:
+        """Whether they look alike, and most bursts that look like them keep the clock too.
+
+        Pieces of wider bursts differ in length, and a transmitter with another clock meets this
+        one with only some of its bursts. Bluetooth LE sends several in a row on one channel.
+        """
+        own = set(members)
+        same_length, same_strength = self._narrowed(list(self._bursts), members)
+        clear = sum(burst in own and not (burst.cut or burst.flanked) for burst in same_length)
+        untimely = [burst for burst in same_strength if not self._on_lattice(burst.start_s)]
+        in_a_row = sum(
+            any(
+                abs(other.start_s - burst.start_s) < 3 * burst.duration_s
+                and abs(other.center_hz - burst.center_hz) < burst.width_hz / 2
+                for other in untimely
+            )
+            for burst in members
+        )
+        on_time = len(untimely) <= (1 - _MIN_ON_TIME) * len(same_strength)
+        return on_time and 3 * clear >= len(members) > 3 * in_a_row
 
     def _keeps_a_faster_clock(self, members: list[Burst]) -> bool:
         """Whether about as many like bursts fall halfway between them."""
