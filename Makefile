@@ -6,12 +6,13 @@ TOOLS := .venv/bin
 demo: .venv-demo/ready
 	.venv-demo/bin/rotorwave demo
 
+# Each test process has one core, so more threads would only wait for each other.
 test: .venv/ready
 	$(TOOLS)/ruff check .
 	$(TOOLS)/ruff format --check .
 	$(TOOLS)/mypy
 	$(TOOLS)/lint-imports
-	$(TOOLS)/pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(TOOLS)/pytest -n 2 --dist loadfile
 
 # Needs the system's gnuradio package, which is too large for every run of CI.
 GNURADIO_PYTHON ?= /usr/bin/python3

@@ -53,6 +53,7 @@ def test_the_research_guide(run):
 
 @pytest.mark.parametrize("page", [x for x in PAGES if blocks(x, "python")], ids=lambda x: x.stem)
 def test_python_examples(page):
+    write_scene("capture", duration_s=0.02)
     exec("\n".join(blocks(page, "python")), {})
 
 

@@ -51,16 +51,16 @@ def test_clipped_segments_are_counted_and_kept_unless_asked():
 
 def test_a_second_run_reads_only_files_that_changed(tmp_path, monkeypatch):
     write_dataset(tmp_path)
-    first = rotorwave.evaluate(tmp_path)
+    first = rotorwave.evaluate(tmp_path, "psd-lda")
     opened, really_open = set(), FileBlob._open
     monkeypatch.setattr(FileBlob, "_open", lambda blob: opened.add(blob.path) or really_open(blob))
-    assert rotorwave.evaluate(tmp_path).predictions == first.predictions
+    assert rotorwave.evaluate(tmp_path, "psd-lda").predictions == first.predictions
     assert not opened
 
     emitter("bravo", seed=77).tofile(changed := next(tmp_path.glob("alpha/g0*")))
-    assert rotorwave.evaluate(tmp_path).predictions[0].predicted == "bravo"
+    assert rotorwave.evaluate(tmp_path, "psd-lda").predictions[0].predicted == "bravo"
     assert opened == {changed}
-    assert rotorwave.evaluate(tmp_path, segment_ms=20).segments == 150
+    assert rotorwave.evaluate(tmp_path, "psd-lda", segment_ms=20).segments == 150
 
 
 def test_the_real_ism_recordings(real_data):

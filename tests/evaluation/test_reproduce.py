@@ -70,7 +70,11 @@ def test_fusion_has_no_grouped_column(run, tmp_path):
     assert "NOT A REPRODUCTION" in page.read_text()
 
 
-def test_dronedetect_fills_every_table(tmp_path):
+def test_dronedetect_fills_every_table(tmp_path, monkeypatch):
+    # The larger pictures fill their cells in the same way, at six times the cost.
+    quickened = sizing.quickened
+    small = lambda x: replace(x, bins=256) if x.name == "spectrogram-cnn" else x  # noqa: E731
+    monkeypatch.setattr(sizing, "quickened", lambda method: small(quickened(method)))
     miniatures.dronedetect(tmp_path, modes=("ON", "FY"), runs=3, length=2048)
     tables = rotorwave.reproduce("dronedetect", tmp_path, quick=True).to_json()
     assert not empty_cells(tables)
