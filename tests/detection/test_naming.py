@@ -118,6 +118,13 @@ def test_a_row_of_bluetooth_packets_is_no_hop(air):
     assert drones_in(air.samples) == set()
 
 
+def test_a_symbol_rate_that_aliases_onto_the_line_rate_is_no_video(brief):
+    """802.11ax's seventh harmonic folds onto NTSC's seventh at this sample rate."""
+    wave = ofdm(0.05, brief.rng, spacing_hz=78.125e3, carriers=242, prefix=1 / 16)
+    brief.add(*wave, start_s=0, offset_hz=12e6, width_hz=19e6, snr_db=35)
+    assert drones_in(brief.samples) == set()
+
+
 @pytest.mark.parametrize("length_ms", [2, 5])
 def test_a_mobile_network_is_no_drone(brief, length_ms):
     """LTE has OcuSync's numerology, and its time-division bands border on 2.4 GHz."""

@@ -161,7 +161,9 @@ class ClockTrack(Track):
         frames = (now_s - members[-1].start_s) / self._period_s
         if briefly and visits.max() <= self._dwell:
             stays = sum(burst.score(self.test) >= SHOWN for burst in self._bursts) > len(members)
-            if len(visits) > 1 or (frames > 2 * self._dwell and not stays):
+            in_one_hop = np.ptp([b.start_s for b in members]) < self._dwell * self._period_s
+            left = in_one_hop and frames > 2 * self._dwell and not stays
+            if len(visits) > 1 or (left and all(burst.whole for burst in members)):
                 return True
             self._changed = not stays
         # One fewer than on average, since a list of channels may be sparse just here.

@@ -23,6 +23,8 @@ _MIN_HALVED_S = 24e-3
 # Frames of about 2 µs resolve the 4.7 µs sync pulse.
 _BIN_HZ = 480e3
 _HARMONICS = np.arange(1, 8)
+# Of the whole pattern. A plain picture puts much into the first.
+_MOST_SHARES = np.where(_HARMONICS == 1, 0.85, 0.6)
 _CHUNK_LINES = 4
 # Cameras run on crystals. This also takes in monochrome's 15,750 Hz.
 _LINE_RATE_TOLERANCE = 0.0012
@@ -94,7 +96,8 @@ def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> tuple[li
         # Only odd harmonics count: ZigBee's byte and symbol rates are PAL's second and fourth.
         odd = aligned[::2, :, run]
         if (
-            _lasts(odd)
+            _is_rich(aligned[:, :, run].sum(axis=1))
+            and _lasts(odd)
             and _lasts(odd[:, loudness.argsort()], only_first=True)
             and score > _ABOVE_COMB * _score_beside(aligned[:, :, around])
         ):
@@ -160,6 +163,12 @@ def _best_run(strength: Floats) -> tuple[float, int, slice]:
         if score > best[0]:
             best = score, error, slice(low, low + bins)
     return best
+
+
+def _is_rich(harmonics: Samples) -> bool:
+    """Whether several harmonics show, as a pulse's do. An alias of a symbol rate hits only one."""
+    excess = (np.abs(harmonics) ** 2).mean(axis=1) - 1
+    return bool((excess < _MOST_SHARES * excess.sum()).all())
 
 
 def _score_beside(harmonics: Samples) -> float:
