@@ -20,7 +20,7 @@ _MAX_BURSTS = 64
 _PREFIX_TOLL, _PREFIX_LIMITS, _PREFIX_NEEDED = 5.5, (-2.0, 15.0), 22.0
 _SUBFRAME_S = 1e-3
 # The prefix correlates by about 0.9 in a burst that holds nothing else.
-_PURE = 0.6
+_PURE = 0.7
 
 
 class Track(ABC):
@@ -129,8 +129,17 @@ class WaveformTrack(Track):
             return True
         if self.signature.hops:
             return (burst.cut or burst.flanked) and any(rival.spans(burst) for rival in confirmed)
-        diluted = burst.findings[self.test].share < _PURE * burst.snr / (1 + burst.snr)
-        return diluted and bool(confirmed)
+        return bool(confirmed) and self._is_diluted(burst)
+
+    def _is_diluted(self, burst: Burst) -> bool:
+        return burst.findings[self.test].share < _PURE * burst.snr / (1 + burst.snr)
+
+    def _gain(self, burst: Burst) -> float:
+        """A faint prefix counts only in a faint burst: a packet's chance likeness can repeat."""
+        score, (least, most) = burst.score(self.test), _PREFIX_LIMITS
+        if score < 1.5 * SHOWN and self._is_diluted(burst):
+            most = 0.0
+        return min(max(score - _PREFIX_TOLL, least), most) / (4 if self._contenders(burst) else 1)
 
     def spans(self, burst: Burst) -> bool:
         """Whether the burst lies within the band of one that showed the waveform."""
@@ -146,11 +155,7 @@ class WaveformTrack(Track):
 
     def _weigh(self, now_s: float) -> None:
         bursts = [burst for burst in self._bursts if not self._may_be_a_rivals(burst)]
-        gains = [
-            min(max(burst.score(self.test) - _PREFIX_TOLL, _PREFIX_LIMITS[0]), _PREFIX_LIMITS[1])
-            / (4 if self._contenders(burst) else 1)
-            for burst in bursts
-        ]
+        gains = [self._gain(burst) for burst in bursts]
         # The best unbroken run, so that another emitter's bursts before or after do not dilute it.
         total = np.append(0, np.cumsum(gains))
         self.support = float((total - np.minimum.accumulate(total)).max()) / _PREFIX_NEEDED

@@ -34,8 +34,9 @@ MIN_SCORE = 30.0
 # Every part of the look must show the pattern, with this share of the mean strength.
 _PARTS, _MIN_PART_SHARE = 5, 0.25
 _WIDEST_GAP_HZ = 3e6
-# The line rate must score this many times as much as any rate this many steps away.
-_ABOVE_COMB, _MAIN_LOBE_STEPS = 2.5, 5
+# The line rate must score this many times as much as any rate this many steps away, beyond what
+# noise does. Summing over a chunk has already halved those furthest away.
+_ABOVE_COMB, _MAIN_LOBE_STEPS, _BEST_IN_NOISE = 6.0, 5, 7.0
 
 
 class Video(NamedTuple):
@@ -99,7 +100,7 @@ def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> tuple[li
             _is_rich(aligned[:, :, run].sum(axis=1))
             and _lasts(odd)
             and _lasts(odd[:, loudness.argsort()], only_first=True)
-            and score > _ABOVE_COMB * _score_beside(aligned[:, :, around])
+            and score > _ABOVE_COMB * (_score_beside(aligned[:, :, around]) - _BEST_IN_NOISE)
         ):
             run = _extent(strength[error] * free, run, reach)
             if not _is_pulsed(aligned[:, :, run].sum(axis=1)):
