@@ -58,7 +58,7 @@ def fit_judge(
         limit = max(_MARGIN * known, known + _TOWARD_STRANGERS * (limit - known))
     if trials:
         targets, votes, _ = map(np.array, zip(*trials, strict=True))
-        sharpness, doubt = _calibration(votes, targets)
+        sharpness, doubt = fit_calibration(votes, targets)
     return Judge(
         **{item.name: getattr(exemplars, item.name) for item in fields(exemplars)},
         limit=max(float(limit), _LEAST_LIMIT),
@@ -156,7 +156,7 @@ def _hesitation_between_classes(predictor: Predictor, examples: Examples, run: R
     return min(1.0, float(np.median([hesitation(x) for x in predictor.probabilities(halfway)])))
 
 
-def _calibration(votes: Doubles, targets: Indices) -> tuple[float, float]:
+def fit_calibration(votes: Doubles, targets: Indices) -> tuple[float, float]:
     """The sharpness and doubt of least log loss."""
     # As in Platt scaling: getting a few recordings right does not justify certainty.
     slip, count = 1 / (len(targets) + 2), votes.shape[1]
