@@ -134,7 +134,11 @@ def test_clean_training_carries_over_to_interference():
 
     def scene(name, seed, interference):
         return compose_scene(
-            [name], center_frequency_hz=2440e6, duration_s=0.01, interference=interference, seed=seed
+            [name],
+            center_frequency_hz=2440e6,
+            duration_s=0.01,
+            interference=interference,
+            seed=seed,
         ).samples()
 
     data = {name: [scene(name, seed, "clean") for seed in range(4)] for name in names}

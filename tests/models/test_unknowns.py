@@ -12,7 +12,8 @@ from rotorwave.models.registry import METHODS
 LENGTH = 10_000
 # Short pulses on two carriers, which none of the modulations has.
 STRANGER = (
-    (np.arange(LENGTH) % 700 < 100) * (tone(LENGTH, 0.33) + tone(LENGTH, -0.4)) + 0.1 * noise(LENGTH)
+    (np.arange(LENGTH) % 700 < 100) * (tone(LENGTH, 0.33) + tone(LENGTH, -0.4))
+    + 0.1 * noise(LENGTH)
 ).astype(np.complex64)
 
 

@@ -28,6 +28,8 @@ _ACCEPTED = 0.92
 _MARGIN = 1.25
 _TOWARD_STRANGERS = 0.75
 _NEAR_STRANGERS = 0.2
+# A few classes point away from one another, and so are farther apart than a stranger would be.
+_FARTHEST_STRANGER = 0.55
 _LEAST_LIMIT = 0.01
 _SHARPNESSES = np.geomspace(0.02, 8, 40)
 _DOUBTS = (0.001, 0.003, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
@@ -44,9 +46,9 @@ def fit_judge(
         trials += _recordings(fitted, _exemplars(fitted, training, run), held_out, run)
         if len(trials) >= _ENOUGH_RECORDINGS:
             break
-    # Without its own class, each recording is a stranger to the others. So is anything unrelated.
+    # Without its own class, each recording is a stranger to the others.
     strangers = [
-        min(1.0, np.delete(distances, target).min())
+        min(_FARTHEST_STRANGER, np.delete(distances, target).min())
         for target, _, distances in trials or _recordings(predictor, exemplars, examples, run)
     ]
     limit = np.quantile(strangers, _NEAR_STRANGERS)

@@ -93,13 +93,19 @@ class Evidence:
         """Whether anything comes and goes, fills part of the band, or is other than noise."""
         if self.constant or not self.readable:
             return False
-        return bool(
-            self.picture.everything.peaks.max() > _BURST_SIGMAS
+        return bool(self._has_bursts() or self.steady or self._has_rhythm())
+
+    @cached_property
+    def steady(self) -> bool:
+        """Whether there is a signal that never stops, and so is part of the picture's floor."""
+        return (
+            self.steady_floor is not None
             or self.kurtosis < _STEADY_ENVELOPE
-            or self.steady_floor is not None
-            or self._has_rhythm()
-            or self._has_repeat()
+            or (not self._has_bursts() and self._has_repeat())
         )
+
+    def _has_bursts(self) -> bool:
+        return bool(self.picture.everything.peaks.max() > _BURST_SIGMAS)
 
     def _has_rhythm(self) -> bool:
         """A line in the spectrum of the wider bands' level, too faint to see as bursts."""

@@ -99,9 +99,9 @@ def _repeats(evidence: Evidence) -> Floats:
 
 def _excess(evidence: Evidence) -> Floats:
     """The emitters' mean spectrum without the receiver's, with a peak of 1."""
-    picture = evidence.picture
-    floor = picture.floor if evidence.steady_floor is None else evidence.steady_floor
-    excess = np.maximum(picture.coarse.mean(axis=0) - floor, TINY)
+    mean = evidence.picture.coarse.mean(axis=0)
+    floor = np.quantile(mean, 0.1) if evidence.steady else evidence.picture.floor
+    excess = np.maximum(mean - floor, TINY)
     return excess / excess.max()
 
 
@@ -141,7 +141,7 @@ class SignatureFeatures:
 
     segment_samples: int
     # Part of the cache's key. Raise it when the features change.
-    revision: int = 1
+    revision: int = 2
 
     @property
     def min_samples(self) -> int:
