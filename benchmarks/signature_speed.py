@@ -1,0 +1,47 @@
+"""`signature` on a simulated 60 MS/s cf32 file, and training it from cached features.
+
+python benchmarks/signature_speed.py
+"""
+
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from classification_speed import RATE_HZ, write_capture
+from measuring import finish, report, use_cache
+
+import rotorwave
+from rotorwave.simulation import write_dataset
+
+DURATION_S = 2
+
+
+def timed(job: Callable[[], object], repeats: int) -> tuple[float, float]:
+    """The least wall time and the least CPU time."""
+    times_s = []
+    for _ in range(repeats):
+        wall_s, cpu_s = time.perf_counter(), time.process_time()
+        job()
+        times_s.append((time.perf_counter() - wall_s, time.process_time() - cpu_s))
+    return tuple(map(min, zip(*times_s, strict=True)))
+
+
+def main(folder: Path) -> None:
+    use_cache(folder / "cache")
+    classes = ["background", "dji-mini-3", "parrot-bebop"]
+    write_dataset(folder / "data", classes=classes, runs=1, sample_rate_hz=RATE_HZ, duration_s=0.05)
+    train = partial(rotorwave.train, folder / "data", "signature", out=folder / "model.rwm")
+    report("train on 12 recordings of 50 ms", timed(train, 1)[1], "CPU-s")
+    report("  from cached features", timed(train, 1)[1], "CPU-s", at_most=10)
+    capture = rotorwave.open(write_capture(folder / "a_2440M_60Msps.cf32", DURATION_S))
+    wall_s, cpu_s = timed(partial(rotorwave.load_model(folder / "model.rwm").classify, capture), 3)
+    report("Model.classify, all cores", DURATION_S / wall_s, "× real time", at_least=2)
+    report("  for each core, by CPU time", DURATION_S / cpu_s, "× real time", at_least=1)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
+    finish()
