@@ -159,3 +159,16 @@ def test_a_link_from_a_users_file_is_named(air, tmp_path):
     air.transmit(Radio(wave, 500e3, 5.3, ((0, 2.4),), (2410, 2.5, 24)), snr_db=12)
     assert drones_in(air.samples) == set()
     assert drones_in(air.samples, links=load_links(tmp_path / "links.toml")) == {"kite"}
+
+
+def test_a_link_does_not_claim_its_neighbours_bursts_after_it_has_gone():
+    receiver = Receiver(sample_rate_hz=RATE_HZ, center_frequency_hz=2440e6, noise_dbfs=-35)
+    wifi, drone = Emitter("wifi", snr_db=15), Emitter("dji-mini-3", snr_db=15)
+    quiet, visit = (
+        np.concatenate(list(Scene(emitters, receiver=receiver, duration_s=0.3, seed=0).blocks()))
+        for emitters in ([wifi], [wifi, drone])
+    )
+    found = detect(np.concatenate([visit, *[quiet] * 4]), RATE_HZ)
+    starts_s = [detection.start_s for detection in found if detection.drone]
+    assert len(starts_s) > 30
+    assert max(starts_s) < 0.85

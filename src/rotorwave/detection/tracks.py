@@ -18,6 +18,10 @@ _MAX_BURSTS = 64
 
 # A prefix test scores about 4 on another signal. No one burst can bring enough.
 _PREFIX_TOLL, _PREFIX_LIMITS, _PREFIX_NEEDED = 5.5, (-2.0, 15.0), 22.0
+_PREFIX_SEEN = _PREFIX_TOLL + 2
+# How long a burst that showed the waveform speaks for those that were not looked at.
+_VOUCHES_S = 0.5
+_ASKS_EVERY_S = 0.05
 _SUBFRAME_S = 1e-3
 # The prefix correlates by about 0.9 in a burst that holds nothing else.
 _PURE = 0.7
@@ -106,6 +110,7 @@ class WaveformTrack(Track):
     """
 
     rivals: Sequence["WaveformTrack"] = ()
+    _shown_s = _asked_s = 0.0
 
     def _counts(self, burst: Burst) -> bool:
         if self.test not in burst.findings or not self.distinctive:
@@ -160,9 +165,34 @@ class WaveformTrack(Track):
         total = np.append(0, np.cumsum(gains))
         self.support = float((total - np.minimum.accumulate(total)).max()) / _PREFIX_NEEDED
         if self.confirmed:
-            self.members = [b for b in bursts if b.score(self.test) > _PREFIX_TOLL + 2]
+            self.members = [b for b in bursts if b.score(self.test) > _PREFIX_SEEN]
             self._describe_waveform(bursts, least=0)
             self.pattern = f"seen in {format_count(len(self.members), 'burst')}"
+
+    def asks_for(self, burst: Burst) -> bool:
+        """In a crowd its turn may not come, so it asks before its last proof runs out."""
+        due = _VOUCHES_S / 2 < burst.start_s - self._shown_s < 2 * _VOUCHES_S
+        if not (self.confirmed and due and self.signature in burst.fits):
+            return False
+        if asks := burst.start_s > self._asked_s + _ASKS_EVERY_S and self._is_in_place(burst):
+            self._asked_s = burst.start_s
+        return asks
+
+    def _is_in_place(self, burst: Burst) -> bool:
+        return self.signature.hops or any(
+            max(abs(burst.low_hz - seen.low_hz), abs(burst.high_hz - seen.high_hz)) < self._reach_hz
+            for seen in self.members
+        )
+
+    def _is_a_neighbours(self, burst: Burst) -> bool:
+        """Before a link comes and after it goes, bursts of its shape are other emitters'."""
+        first_s = min((seen.start_s for seen in self.members), default=0)
+        return not first_s - _VOUCHES_S < burst.start_s < self._shown_s + _VOUCHES_S
+
+    def update(self, bursts: Sequence[Burst], now_s: float, *, last: bool = False) -> None:
+        shown_s = (burst.start_s for burst in bursts if burst.score(self.test) > _PREFIX_SEEN)
+        self._shown_s = max([self._shown_s, *shown_s])
+        super().update(bursts, now_s, last=last)
 
     def claims(self, burst: Burst) -> bool:
         if self.signature not in burst.fits or self.contradicted(burst):
@@ -172,7 +202,4 @@ class WaveformTrack(Track):
         # A strong burst that was examined in vain is another's.
         if burst.findings and burst.snr > 5:
             return False
-        return self.signature.hops or any(
-            max(abs(burst.low_hz - seen.low_hz), abs(burst.high_hz - seen.high_hz)) < self._reach_hz
-            for seen in self.members
-        )
+        return self._is_in_place(burst) and not self._is_a_neighbours(burst)
