@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 
 import numpy as np
-import xxhash
 
 from rotorwave.dsp import shift_frequency, spectrogram
 from rotorwave.dsp.spectra import count_frames
 from rotorwave.dsp.types import Floats, Samples
+from rotorwave.features.augmentation import generator_for
 from rotorwave.features.psd import NormalizedPsd, normalized_db
 from rotorwave.features.segments import Extractor
 
@@ -68,7 +68,7 @@ class Retune(Alteration):
 
     def _steps(self, content: bytes) -> int:
         most = round(RETUNE_SHARE * _SHIFT_STEPS)
-        return int(_generator(self.seed, content).integers(-most, most, endpoint=True))
+        return int(generator_for(self.seed, content).integers(-most, most, endpoint=True))
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Noise(Alteration):
     def __call__(self, segments: Samples) -> Samples:
         values = segments.view(np.float32)
         scale = np.sqrt(np.square(values).mean(axis=1) * np.float32(10 ** (-self.ratio_db / 10)))
-        noisy = _generator(self.seed, values[:, :4096].tobytes()).standard_normal(
+        noisy = generator_for(self.seed, values[:, :4096].tobytes()).standard_normal(
             values.shape, np.float32
         )
         noisy *= scale[:, None]
@@ -167,8 +167,3 @@ class AlteredMany:
         power *= np.diff(np.arange(_COLUMNS + 1) * frames // _COLUMNS).astype(np.float32)
         spectra = (alteration.of_power(power, length) for alteration in self.alterations)
         return [None if x is None else extractor.from_db(normalized_db(x)) for x in spectra]
-
-
-def _generator(seed: int, content: bytes) -> np.random.Generator:
-    """Seeding by content gives the same result in any order of work."""
-    return np.random.default_rng([seed, xxhash.xxh3_64_intdigest(content)])
