@@ -68,7 +68,7 @@ class Retune(Alteration):
 
     def _steps(self, content: bytes) -> int:
         most = round(RETUNE_SHARE * _SHIFT_STEPS)
-        return int(generator_for(self.seed, content).integers(-most, most, endpoint=True))
+        return int(generator_for([self.seed], content).integers(-most, most, endpoint=True))
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Noise(Alteration):
     def __call__(self, segments: Samples) -> Samples:
         values = segments.view(np.float32)
         scale = np.sqrt(np.square(values).mean(axis=1) * np.float32(10 ** (-self.ratio_db / 10)))
-        noisy = generator_for(self.seed, values[:, :4096].tobytes()).standard_normal(
+        noisy = generator_for([self.seed], values[:, :4096].tobytes()).standard_normal(
             values.shape, np.float32
         )
         noisy *= scale[:, None]
