@@ -7,7 +7,7 @@ from signals import noise, tone
 
 from rotorwave.core import parallel
 from rotorwave.core.errors import InputError
-from rotorwave.dsp import bin_frequencies_hz, spectrogram, welch_psd
+from rotorwave.dsp import bin_frequencies_hz, spectra, spectrogram, welch_psd
 
 TWO_SIDED = {"window": "hann", "detrend": False, "return_onesided": False}
 
@@ -81,3 +81,20 @@ def test_result_does_not_depend_on_the_number_of_threads(monkeypatch):
 def test_impossible_settings_are_named(settings, message):
     with pytest.raises(InputError, match=message):
         spectrogram(noise(2048), **settings)
+
+
+@pytest.mark.parametrize(
+    ("n_fft", "hop", "columns"), [(1024, 512, 1), (128, 37, 7), (16, 16, 3), (4096, 2048, 5)]
+)
+def test_the_compiled_kernel_for_long_signals_agrees_with_the_other(
+    monkeypatch, n_fft, hop, columns
+):
+    length = 1_200_003
+    signals = np.stack([noise(length, seed) + 30 * tone(length, 0.11) for seed in (0, 1)])
+    with monkeypatch.context() as patch:
+        patch.setattr(spectra, "_sum_blocks", None)
+        compiled = spectra.spectrogram(signals, n_fft, hop=hop, columns=columns)
+    monkeypatch.setattr(spectra, "_sum_in_lanes", None)
+    monkeypatch.setattr(spectra, "_MAX_LANE_FFT", 0)
+    expected = spectra.spectrogram(signals, n_fft, hop=hop, columns=columns)
+    np.testing.assert_allclose(compiled, expected, rtol=1e-4)

@@ -13,7 +13,7 @@ from typing import NamedTuple, cast
 import numpy as np
 from scipy import special
 
-from rotorwave.detection.compiling import compiled
+from rotorwave.core.compiling import compiled
 from rotorwave.detection.grid import FRAMES_PER_COLUMN, Grid
 from rotorwave.dsp.types import Doubles, Floats, Indices
 

@@ -1,5 +1,6 @@
 """Welch PSD and pooled spectrogram, on one blocked, threaded, float32 kernel."""
 
+import operator
 from functools import lru_cache
 from itertools import pairwise
 
@@ -16,6 +17,8 @@ from rotorwave.dsp.types import Doubles, Floats, Indices
 _BLOCK_SAMPLES = 1 << 17
 # Blocks to a thread's job. It is fixed, so that results do not depend on the number of cores.
 _JOB_BLOCKS = 8
+# The compiled kernel takes half a second to load, and works on eight frames of a column at once.
+_MIN_LANE_SAMPLES, _MIN_LANE_FRAMES, _MAX_LANE_FFT = 1 << 20, 16, 4096
 
 
 def welch_psd(
@@ -64,7 +67,7 @@ def spectrogram(
     -------
     float32, shape (..., bins, columns), lowest frequency first
     """
-    signal = np.ascontiguousarray(samples, dtype=np.complex64)
+    signal, n_fft = np.ascontiguousarray(samples, dtype=np.complex64), operator.index(n_fft)
     hop = n_fft - n_fft // 2 if hop is None else hop
     frame_count = count_frames(signal.shape[-1], n_fft, hop)
     columns = frame_count if columns is None else columns
@@ -75,9 +78,8 @@ def spectrogram(
         raise InputError(f"bins is {bins}. It must divide n_fft, {n_fft}.")
 
     rows = signal.reshape(-1, signal.shape[-1]).view(np.float32)
-    frames = sliding_window_view(rows, 2 * n_fft, axis=-1)[:, :: 2 * hop]
     edges = np.arange(columns + 1) * frame_count // columns
-    power = _pooled_power(frames, edges)
+    power = _pooled_power(rows, n_fft, hop, edges)
 
     window_energy = np.square(_interleaved_hann(n_fft)[::2], dtype=np.float64).sum()
     power *= (1 / (np.diff(edges) * window_energy * sample_rate_hz)).astype(np.float32)[:, None]
@@ -108,9 +110,16 @@ def _interleaved_hann(n_fft: int) -> Floats:
     return np.repeat(np.hanning(n_fft + 1)[:-1], 2).astype(np.float32)
 
 
-def _pooled_power(frames: Floats, edges: Indices) -> Floats:
+def _pooled_power(signals: Floats, n_fft: int, hop: int, edges: Indices) -> Floats:
     """Sum |FFT|² over the frames between each pair of edges: (rows, columns, n_fft)."""
+    frames = sliding_window_view(signals, 2 * n_fft, axis=-1)[:, :: 2 * hop]
     row_count, frame_count, width = frames.shape
+    in_lanes = (
+        n_fft.bit_count() == 1
+        and 16 <= n_fft <= _MAX_LANE_FFT
+        and frame_count * n_fft >= _MIN_LANE_SAMPLES
+        and frame_count >= _MIN_LANE_FRAMES * (len(edges) - 1)
+    )
     block_frames = max(1, 2 * _BLOCK_SAMPLES // width)
     job_frames = block_frames * _JOB_BLOCKS
     job_rows = max(1, job_frames // frame_count)
@@ -124,11 +133,26 @@ def _pooled_power(frames: Floats, edges: Indices) -> Floats:
         rows, start, stop = job
         first, last = edges.searchsorted(start, "right") - 1, edges.searchsorted(stop)
         job_edges = edges[first : last + 1].clip(start, stop) - start
+        if in_lanes:
+            sums = [_sum_in_lanes(x, n_fft, hop, job_edges + start) for x in signals[rows]]
+            return rows, int(first), np.stack(sums)
         return rows, int(first), _sum_blocks(frames[rows, start:stop], job_edges, block_frames)
 
     power = np.zeros((row_count, len(edges) - 1, width // 2), np.float32)
     for rows, first, part in ordered_map(run, jobs):
         power[rows, first : first + part.shape[1]] += part
+    return power
+
+
+def _sum_in_lanes(signal: Floats, n_fft: int, hop: int, edges: Indices) -> Floats:
+    from rotorwave.dsp import lane_fft
+
+    flat = np.require(signal, requirements="A").view()
+    # Otherwise arrays that can and cannot be written would each be compiled for.
+    flat.flags.writeable = False
+    window = _interleaved_hann(n_fft)[::2].astype(np.complex64).view(np.float32)
+    power = np.empty((len(edges) - 1, n_fft), np.float32)
+    lane_fft.sum_between(flat, window, *lane_fft.plan(n_fft), hop, edges, power)
     return power
 
 

@@ -12,7 +12,7 @@ import numpy as np
 import scipy.fft
 from scipy import ndimage, special
 
-from rotorwave.detection.compiling import compiled
+from rotorwave.core.compiling import compiled
 from rotorwave.detection.grid import Block, frame_power
 from rotorwave.dsp.types import Doubles, Floats, Samples
 

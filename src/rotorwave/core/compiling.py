@@ -45,10 +45,10 @@ class _Notice(event.Listener):
     given = False
 
     def on_start(self, started: Any) -> None:
-        ours = started.data["dispatcher"].py_func.__module__.startswith(__package__)
+        ours = started.data["dispatcher"].py_func.__module__.startswith("rotorwave.")
         if ours and not self.given and stderr_console().is_terminal:
             self.given = True
-            stderr_console().print("Compiling the detector. Later runs start sooner.", style="dim")
+            stderr_console().print("Compiling. Later runs start sooner.", style="dim")
 
     def on_end(self, _: object) -> None:
         pass
