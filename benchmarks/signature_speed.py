@@ -10,7 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from classification_speed import RATE_HZ, write_capture
-from measuring import finish, report, use_cache
+from detection_speed import LONG_S, SHORT_S, write_captures
+from measuring import finish, report, run_command, use_cache
 
 import rotorwave
 from rotorwave.simulation import write_dataset
@@ -39,6 +40,13 @@ def main(folder: Path) -> None:
     wall_s, cpu_s = timed(partial(rotorwave.load_model(folder / "model.rwm").classify, capture), 3)
     report("Model.classify, all cores", DURATION_S / wall_s, "× real time", at_least=2)
     report("  for each core, by CPU time", DURATION_S / cpu_s, "× real time", at_least=1)
+    brief, full = (
+        run_command("scan", path, "--model", folder / "model.rwm", repeats=3)
+        for path in write_captures(folder, "cf32")
+    )
+    speed = (LONG_S - SHORT_S) / (full.wall_s - brief.wall_s)
+    report("scan --model on a busy band, start-up aside", speed, "× real time", at_least=2)
+    report("  peak memory", full.peak_mb, "MB", at_most=500)
 
 
 if __name__ == "__main__":
