@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from classification_speed import RATE_HZ, write_capture
-from detection_speed import LONG_S, SHORT_S, write_captures
+from detection_speed import CENTER_HZ, LONG_S, SHORT_S, write_captures
 from measuring import finish, report, run_command, use_cache
 
 import rotorwave
@@ -32,11 +32,12 @@ def timed(job: Callable[[], object], repeats: int) -> tuple[float, float]:
 def main(folder: Path) -> None:
     use_cache(folder / "cache")
     classes = ["background", "dji-mini-3", "parrot-bebop"]
-    write_dataset(folder / "data", classes=classes, runs=1, sample_rate_hz=RATE_HZ, duration_s=0.05)
+    band = {"sample_rate_hz": RATE_HZ, "center_frequency_hz": CENTER_HZ}
+    write_dataset(folder / "data", classes=classes, runs=1, duration_s=0.05, **band)
     train = partial(rotorwave.train, folder / "data", "signature", out=folder / "model.rwm")
     report("train on 12 recordings of 50 ms", timed(train, 1)[1], "CPU-s")
     report("  from cached features", timed(train, 1)[1], "CPU-s", at_most=10)
-    capture = rotorwave.open(write_capture(folder / "a_2440M_60Msps.cf32", DURATION_S))
+    capture = rotorwave.open(write_capture(folder / "a_2437M_60Msps.cf32", DURATION_S))
     wall_s, cpu_s = timed(partial(rotorwave.load_model(folder / "model.rwm").classify, capture), 3)
     report("Model.classify, all cores", DURATION_S / wall_s, "× real time", at_least=2)
     report("  for each core, by CPU time", DURATION_S / cpu_s, "× real time", at_least=1)

@@ -30,7 +30,7 @@ from rotorwave.recordings.sample_format import SampleFormat, Values
 MIN_COLUMNS = 4
 _MAX_SURVEYORS = 2
 # Naming takes long in some blocks and none in others. The search runs on meanwhile.
-_BLOCKS_AHEAD = 3
+_BLOCKS_AHEAD = 2
 
 
 class Look(NamedTuple):
@@ -48,7 +48,7 @@ class Detector:
     """Finds and names the bursts in one unbroken stream at one tuning.
 
     The result depends on the samples alone, not on how they are cut into blocks or on the number
-    of cores. Memory is bounded. A drone's burst is returned within six blocks of about 40 ms once
+    of cores. Memory is bounded. A drone's burst is returned within five blocks of about 40 ms once
     its link is confirmed; others may be held back for `naming.HOLD_S`, so they come out of order.
 
     Examples
