@@ -1,7 +1,7 @@
 PYTHON ?= python3
 TOOLS := .venv/bin
 
-.PHONY: demo test test-gnuradio
+.PHONY: benchmarks demo test test-gnuradio
 
 demo: .venv-demo/ready
 	.venv-demo/bin/rotorwave demo
@@ -13,6 +13,10 @@ test: .venv/ready
 	$(TOOLS)/mypy
 	$(TOOLS)/lint-imports
 	OMP_NUM_THREADS=1 $(TOOLS)/pytest -n 2 --dist loadfile
+
+# Run it on an idle machine. It goes on past a missed target, and fails at the end.
+benchmarks: .venv/ready
+	status=0; for script in benchmarks/*_speed.py; do $(TOOLS)/python $$script || status=1; done; exit $$status
 
 # Needs the system's gnuradio package, which is too large for every run of CI.
 GNURADIO_PYTHON ?= /usr/bin/python3

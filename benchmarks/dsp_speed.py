@@ -34,8 +34,8 @@ def compare_resampling(length: int, from_hz: int, to_hz: int) -> None:
 
 if __name__ == "__main__":
     compare_welch(30_000, at_least=2)
-    compare_welch(3_000_000, at_least=14)
-    compare_welch(30_000_000, at_least=14)
+    compare_welch(3_000_000, at_least=20)
+    compare_welch(30_000_000, at_least=20)
     compare_resampling(6_000_000, 60, 20)
     compare_resampling(6_000_000, 56, 60)
     finish()

@@ -73,7 +73,7 @@ def write_as(folder: Path, kind: str, samples: np.ndarray) -> Path:
         source = write_as(folder, "ci16", samples)
         rotorwave.convert(source, path, to=kind)
         source.unlink()
-        return next(x for x in path.iterdir() if x.suffix != ".sigmf-data")
+        return path if kind == "parquet" else path.with_suffix(".sigmf-data")
     if kind == "npy":
         np.save(path, samples)
     elif kind == "wav":

@@ -20,7 +20,7 @@ def blocks(page, language):
 
 
 def commands(page):
-    text = "".join(blocks(page, "")).replace("\\\n", "")
+    text = "".join(blocks(page, "") + blocks(page, "sh")).replace("\\\n", "")
     lines = re.findall(r"(?:^|\|)\s*rotorwave (.*)", text, re.M)
     return [shlex.split(line, comments=True) for line in lines]
 
