@@ -47,7 +47,5 @@ def _prepare(
     zero, scale = sample_format.zero, 1 / sample_format.full_scale
     if sample_format.components != 2 or values.dtype not in _NATIVE_TYPES:
         values, zero, scale = sample_format.decode(values).view(np.float32), 0.0, 1.0
-    flat = np.require(values, requirements=["C", "A"]).reshape(-1).view()
-    # Otherwise arrays that can and cannot be written would each be compiled for.
-    flat.flags.writeable = False
+    flat = lane_fft.as_input(values)
     return flat, np.float32(zero), (window * scale).astype(np.complex64).view(np.float32)

@@ -34,6 +34,13 @@ def plan(size: int) -> tuple[Floats, Indices]:
     return roots.view(np.float32).reshape(size, 2), reversed_bits
 
 
+def as_input(values: Values) -> Values:
+    """Flat, aligned and read-only, since each kind of array would be compiled for separately."""
+    flat = np.require(values, requirements=["C", "A"]).reshape(-1).view()
+    flat.flags.writeable = False
+    return flat
+
+
 @compiled
 def pool(
     flat: Values,

@@ -147,9 +147,7 @@ def _pooled_power(signals: Floats, n_fft: int, hop: int, edges: Indices) -> Floa
 def _sum_in_lanes(signal: Floats, n_fft: int, hop: int, edges: Indices) -> Floats:
     from rotorwave.dsp import lane_fft
 
-    flat = np.require(signal, requirements="A").view()
-    # Otherwise arrays that can and cannot be written would each be compiled for.
-    flat.flags.writeable = False
+    flat = lane_fft.as_input(signal)
     window = _interleaved_hann(n_fft)[::2].astype(np.complex64).view(np.float32)
     power = np.empty((len(edges) - 1, n_fft), np.float32)
     lane_fft.sum_between(flat, window, *lane_fft.plan(n_fft), hop, edges, power)
