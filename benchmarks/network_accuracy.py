@@ -12,7 +12,7 @@ import numpy as np
 from measuring import parse_model, use_cache
 
 import rotorwave
-from rotorwave.api.learning import configure
+from rotorwave.api.train import configure
 from rotorwave.datasets.splits import grouped_folds
 from rotorwave.models.extraction import extract_features
 from rotorwave.simulation import write_dataset

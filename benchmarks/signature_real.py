@@ -12,13 +12,13 @@ import numpy as np
 from measuring import finish, parse_model, report
 
 import rotorwave
-from rotorwave.api.learning import configure
+from rotorwave.api.train import configure
 from rotorwave.dsp import shift_frequency
 from rotorwave.evaluation.audit.silence import SILENCE
 from rotorwave.evaluation.audit.subject import Subject
 from rotorwave.evaluation.cross_validation import prepare_trials
+from rotorwave.evaluation.folds import SplitPlan
 from rotorwave.evaluation.open_set import hold_out_classes
-from rotorwave.evaluation.splitting import SplitPlan
 from rotorwave.models.method import Run
 
 MOST_SHIFT_HZ = 40e3

@@ -11,22 +11,22 @@ from rotorwave.core.version import __version__
 
 if TYPE_CHECKING:
     from rotorwave import dsp, simulation
-    from rotorwave.api.auditing import audit
+    from rotorwave.api.audit import audit
+    from rotorwave.api.datasets import convert, summarize
     from rotorwave.api.deployment import export
     from rotorwave.api.estimator import Classifier
-    from rotorwave.api.evaluating import compare, evaluate
-    from rotorwave.api.exploring import convert, summarize
-    from rotorwave.api.learning import train
-    from rotorwave.api.opening import info, open, open_dataset
-    from rotorwave.api.reproducing import reproduce
-    from rotorwave.api.scanning import scan, scan_files
+    from rotorwave.api.evaluate import compare, evaluate
+    from rotorwave.api.inputs import info, open, open_dataset
+    from rotorwave.api.reproduce import reproduce
+    from rotorwave.api.scan import scan, scan_files
     from rotorwave.api.segment_dataset import SegmentDataset
-    from rotorwave.api.watching import calibrate, record, watch
+    from rotorwave.api.train import train
+    from rotorwave.api.watch import calibrate, record, watch
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
-    from rotorwave.evaluation.audit.auditing import Audit
-    from rotorwave.evaluation.protocols.running import Reproduction
+    from rotorwave.evaluation.audit.runner import Audit
+    from rotorwave.evaluation.protocols.runner import Reproduction
     from rotorwave.evaluation.results import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
@@ -35,11 +35,11 @@ if TYPE_CHECKING:
     from rotorwave.recordings.recording import Recording
 
 _MODULE_OF = {
-    "Audit": "evaluation.audit.auditing",
+    "Audit": "evaluation.audit.runner",
     "Calibration": "monitoring.calibration",
-    "Reproduction": "evaluation.protocols.running",
-    "audit": "api.auditing",
-    "reproduce": "api.reproducing",
+    "Reproduction": "evaluation.protocols.runner",
+    "audit": "api.audit",
+    "reproduce": "api.reproduce",
     "Catalog": "datasets.catalog",
     "Classification": "models.model",
     "Classifier": "api.estimator",
@@ -51,21 +51,21 @@ _MODULE_OF = {
     "ScanResult": "monitoring.scanning",
     "SegmentDataset": "api.segment_dataset",
     "Summary": "datasets.summary",
-    "calibrate": "api.watching",
-    "convert": "api.exploring",
-    "summarize": "api.exploring",
-    "evaluate": "api.evaluating",
-    "compare": "api.evaluating",
+    "calibrate": "api.watch",
+    "convert": "api.datasets",
+    "summarize": "api.datasets",
+    "evaluate": "api.evaluate",
+    "compare": "api.evaluate",
     "export": "api.deployment",
-    "info": "api.opening",
+    "info": "api.inputs",
     "load_model": "models.model_file",
-    "open": "api.opening",
-    "open_dataset": "api.opening",
-    "record": "api.watching",
-    "scan": "api.scanning",
-    "scan_files": "api.scanning",
-    "train": "api.learning",
-    "watch": "api.watching",
+    "open": "api.inputs",
+    "open_dataset": "api.inputs",
+    "record": "api.watch",
+    "scan": "api.scan",
+    "scan_files": "api.scan",
+    "train": "api.train",
+    "watch": "api.watch",
 }
 
 __all__ = [

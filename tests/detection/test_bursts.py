@@ -6,11 +6,11 @@ from airwaves import Air, detect, gaussian, ofdm, overlap, radios
 from scipy import fft
 
 import rotorwave
-from rotorwave.detection.grid import Grid
+from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.results import MAX_DETECTIONS, Detection, Sightings
 
 RATE_HZ = 10e6
-BLOCK_S = Grid(RATE_HZ).block_samples / RATE_HZ
+BLOCK_S = CellGrid(RATE_HZ).block_samples / RATE_HZ
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import pytest
 from numba.core import caching
 
 from rotorwave.core.cache import cache_folder
-from rotorwave.core.compiling import compiled
+from rotorwave.core.jit import compiled
 
 
 def double(number):

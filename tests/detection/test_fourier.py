@@ -3,7 +3,7 @@ import pytest
 from airwaves import gaussian
 from scipy import fft
 
-from rotorwave.detection.fourier import group_power, pooled_power
+from rotorwave.detection.bursts.fourier import group_power, pooled_power
 from rotorwave.recordings.sample_format import SampleFormat
 
 SAMPLES = gaussian(23_456, np.random.default_rng(0)) * np.float32(0.1)

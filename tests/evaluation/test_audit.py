@@ -7,7 +7,7 @@ from signals import MODULATIONS, RATE_HZ, modulated, noise, tone
 
 import rotorwave
 from rotorwave import InputError
-from rotorwave.evaluation.audit.probing import linear_cka
+from rotorwave.evaluation.audit.probes import linear_cka
 from rotorwave.evaluation.audit.sweeps import majority
 from rotorwave.features.alterations import Altered, AlteredMany, Gain, Retune, Window
 from rotorwave.features.psd import NormalizedPsd

@@ -7,8 +7,8 @@ import pytest
 import rotorwave
 from rotorwave import InputError
 from rotorwave.datasets.recipes.dronerf_spectrum import BINS, stitch
-from rotorwave.evaluation.protocols import dronedetect, sizing
-from rotorwave.evaluation.protocols.running import PROTOCOLS, Bench
+from rotorwave.evaluation.protocols import dronedetect, run_size
+from rotorwave.evaluation.protocols.runner import PROTOCOLS, Bench
 from rotorwave.features.psd import UntaperedSpectrum
 from rotorwave.models.method import Run
 from rotorwave.models.psd_lda import PsdLda
@@ -18,7 +18,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*shorter than a")
 
 @pytest.fixture(autouse=True)
 def one_step_of_training(monkeypatch):
-    monkeypatch.setattr(sizing, "_QUICK_SETTINGS", {"epochs": 1, "trees": 5, "min_steps": 1})
+    monkeypatch.setattr(run_size, "_QUICK_SETTINGS", {"epochs": 1, "trees": 5, "min_steps": 1})
 
 
 def empty_cells(tables):
@@ -72,9 +72,9 @@ def test_fusion_has_no_grouped_column(run, tmp_path):
 
 def test_dronedetect_fills_every_table(tmp_path, monkeypatch):
     # The larger pictures fill their cells in the same way, at six times the cost.
-    quickened = sizing.quickened
+    quickened = run_size.quickened
     small = lambda x: replace(x, bins=256) if x.name == "spectrogram-cnn" else x  # noqa: E731
-    monkeypatch.setattr(sizing, "quickened", lambda method: small(quickened(method)))
+    monkeypatch.setattr(run_size, "quickened", lambda method: small(quickened(method)))
     miniatures.dronedetect(tmp_path, modes=("ON", "FY"), runs=3, length=2048)
     tables = rotorwave.reproduce("dronedetect", tmp_path, quick=True).to_json()
     assert not empty_cells(tables)
@@ -94,11 +94,11 @@ def test_a_stopped_run_resumes_without_fitting_again(tmp_path, monkeypatch):
 def test_only_unsimulated_data_of_the_published_size_counts_as_a_reproduction(tmp_path):
     catalog = rotorwave.open_dataset(miniatures.dronedetect(tmp_path))
     source = replace(dronedetect.DRONEDETECT, recordings=len(catalog))
-    assert "shorter" in sizing.shortfall(source, catalog)
+    assert "shorter" in run_size.shortfall(source, catalog)
     source = replace(source, values_per_recording=8192)
-    assert sizing.shortfall(source, catalog) is None
+    assert run_size.shortfall(source, catalog) is None
     marked = [replace(x, recording=replace(x.recording, tags={"simulated": True})) for x in catalog]
-    assert "simulated" in sizing.shortfall(source, replace(catalog, entries=marked))
+    assert "simulated" in run_size.shortfall(source, replace(catalog, entries=marked))
 
 
 def test_the_stitched_spectrum_is_the_authors(tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 from rotorwave.core.errors import InputError
 from rotorwave.links import aircraft_table, find_mode, link_table
-from rotorwave.links.parsing import parse_links
+from rotorwave.links.parser import parse_links
 from rotorwave.links.schema import Frames, Fsk, Lora, Ofdm, WifiOfdm
 
 MODES = [mode for link in link_table().values() for mode in link.modes]

@@ -10,7 +10,7 @@ from rotorwave.features.signature import scales
 from rotorwave.features.signature.disturbance import DisturbedCopies
 from rotorwave.features.signature.evidence import Evidence
 from rotorwave.features.signature.extractor import COLUMNS, SignatureFeatures
-from rotorwave.features.signature.picture import Layout
+from rotorwave.features.signature.snr_map import MapLayout
 from rotorwave.models.signature import Signature
 from rotorwave.simulation import compose_scene
 
@@ -51,7 +51,7 @@ def test_bursts_and_steady_signals_are_seen(kind, duty):
 
 def test_a_rhythm_is_seen_where_no_burst_is():
     pulses = np.arange(1 << 19) % 8192 < 4096
-    evidence = Evidence(noise(1 << 19) * np.float32(1 + 0.015 * pulses), Layout(1 << 19))
+    evidence = Evidence(noise(1 << 19) * np.float32(1 + 0.015 * pulses), MapLayout(1 << 19))
     assert evidence.picture.everything.peaks.max() < 6
     assert evidence.holds_signal
 
@@ -66,7 +66,7 @@ def test_retuning_moves_only_the_channel():
 
 def test_a_cyclic_prefix_peaks_at_the_symbol_length():
     samples = modulated("ofdm", seed=2, snr_db=0)
-    assert 24 + Evidence(samples, Layout(len(samples))).repeats()[24:].argmax() == 64
+    assert 24 + Evidence(samples, MapLayout(len(samples))).repeats()[24:].argmax() == 64
 
 
 def test_run_lengths_are_of_pulses_gaps_and_spacings():

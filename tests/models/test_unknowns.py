@@ -5,9 +5,9 @@ import pytest
 from signals import MODULATIONS, RATE_HZ, modulated, noise, tone
 
 import rotorwave
-from rotorwave.models.judge import calibrate
-from rotorwave.models.judging import fit_calibration
 from rotorwave.models.registry import METHODS
+from rotorwave.models.rejector import calibrate
+from rotorwave.models.rejector_fit import fit_calibration
 
 LENGTH = 10_000
 # Short pulses on two carriers, which none of the modulations has.

@@ -14,10 +14,10 @@ from sensors import LINK, air, save, watched
 
 import rotorwave
 from rotorwave import Calibration, Detection, InputError, RotorwaveWarning
-from rotorwave.monitoring.calibrating import choose_thresholds, most_per_hour
+from rotorwave.monitoring.sensor import Sensor
 from rotorwave.monitoring.settings import Settings
+from rotorwave.monitoring.site_survey import choose_thresholds, most_per_hour
 from rotorwave.monitoring.sources import open_source
-from rotorwave.monitoring.watching import Sensor
 from rotorwave.simulation import write_scene
 
 STORED = Path(__file__).parents[1] / "stored" / "calibration-v1.json"

@@ -6,7 +6,7 @@ import pytest
 
 from rotorwave import Detection
 from rotorwave.links import link_table
-from rotorwave.monitoring.voting import SLOT_S, Tally
+from rotorwave.monitoring.alerts import SLOT_S, Tally
 
 
 def burst(at_s, *, link="ocusync-video", confidence=0.9, low_hz=2430e6, drone=True):

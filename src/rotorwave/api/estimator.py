@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from rotorwave.api.learning import Settings, train
-from rotorwave.api.opening import Source, open
+from rotorwave.api.inputs import RecordingSource, open
+from rotorwave.api.train import Settings, train
 from rotorwave.core.errors import InputError
 from rotorwave.dsp.types import Doubles
 from rotorwave.models.registry import DEFAULT_MODEL
@@ -39,7 +39,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.seed = seed
         self.device = device
 
-    def fit(self, X: Sequence[Source], y: ArrayLike) -> Self:
+    def fit(self, X: Sequence[RecordingSource], y: ArrayLike) -> Self:
         check_consistent_length(X, y)
         self.classes_, targets = np.unique(y, return_inverse=True)
         by_class: dict[str, list[Recording]] = {str(name): [] for name in self.classes_}
@@ -57,14 +57,14 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise InputError(f"No recording of {', '.join(lost)} can be used; see the warnings.")
         return self
 
-    def predict_proba(self, X: Sequence[Source]) -> Doubles:
+    def predict_proba(self, X: Sequence[RecordingSource]) -> Doubles:
         check_is_fitted(self)
         votes = [self.model_.classify(recording).probabilities for recording in self._open(X)]
         return np.array([[vote[str(name)] for name in self.classes_] for vote in votes])
 
-    def predict(self, X: Sequence[Source]) -> NDArray[Any]:
+    def predict(self, X: Sequence[RecordingSource]) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return self.classes_[best]
 
-    def _open(self, sources: Sequence[Source]) -> list[Recording]:
+    def _open(self, sources: Sequence[RecordingSource]) -> list[Recording]:
         return [open(source, sample_rate_hz=self.sample_rate_hz) for source in sources]

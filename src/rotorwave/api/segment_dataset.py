@@ -4,7 +4,7 @@ from typing import Unpack
 
 import numpy as np
 
-from rotorwave.api.opening import Data, DataOptions, open_dataset
+from rotorwave.api.inputs import Data, DataOptions, open_dataset
 from rotorwave.core.errors import InputError
 from rotorwave.dsp.types import Floats
 

@@ -6,10 +6,10 @@ from typing import Annotated
 from typer import Option
 
 from rotorwave.cli import options
-from rotorwave.cli.evaluating import show_evaluation
-from rotorwave.cli.learning import show_model
+from rotorwave.cli.evaluate import show_evaluation
 from rotorwave.cli.output import say, say_json
-from rotorwave.cli.scanning import show_scan
+from rotorwave.cli.scan import show_scan
+from rotorwave.cli.train import show_model
 
 
 def demo(

@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 import rotorwave
 from rotorwave.cli import options
-from rotorwave.cli.learning import model_facts
 from rotorwave.cli.output import say, say_facts, say_json
+from rotorwave.cli.train import model_facts
 from rotorwave.core.units import format_duration
 
 if TYPE_CHECKING:

@@ -8,17 +8,17 @@ from typing import Annotated, Any
 import typer
 
 from rotorwave.cli import (
-    auditing,
+    audit,
+    datasets,
     demo,
     deployment,
-    evaluating,
-    exploring,
+    evaluate,
     info,
-    learning,
-    reproducing,
-    scanning,
-    simulating,
-    watching,
+    reproduce,
+    scan,
+    simulate,
+    train,
+    watch,
 )
 from rotorwave.cli.output import BAD_INPUT_STATUS, say_error, say_warning
 from rotorwave.core.errors import RotorwaveError, RotorwaveWarning
@@ -33,20 +33,20 @@ app = typer.Typer(
 for command in (
     demo.demo,
     info.info,
-    scanning.scan,
-    watching.watch,
-    watching.record,
-    watching.calibrate,
-    learning.train,
-    evaluating.evaluate,
-    auditing.audit,
-    reproducing.reproduce,
-    exploring.summarize,
-    exploring.convert,
+    scan.scan,
+    watch.watch,
+    watch.record,
+    watch.calibrate,
+    train.train,
+    evaluate.evaluate,
+    audit.audit,
+    reproduce.reproduce,
+    datasets.summarize,
+    datasets.convert,
     deployment.export,
 ):
     app.command()(command)
-app.add_typer(simulating.app, name="simulate")
+app.add_typer(simulate.app, name="simulate")
 
 
 def _show_version(wanted: bool) -> None:

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from rotorwave.core.errors import InputError
 
 if TYPE_CHECKING:
-    from rotorwave.api.opening import DataOptions, ReadOptions
+    from rotorwave.api.inputs import DataOptions, ReadOptions
 
 MODEL_HELP = (
     "signature (the default), psd-lda, psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a "

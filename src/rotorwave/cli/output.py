@@ -10,7 +10,7 @@ from rotorwave.core.progress import stderr_console
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from rotorwave.evaluation.grids import Grid
+    from rotorwave.evaluation.result_tables import ResultTable
 
 BAD_INPUT_STATUS = 2
 # Tables that go to a file or pipe are not squeezed into a terminal's width.
@@ -48,7 +48,7 @@ def say_facts(facts: Iterable[tuple[str, str]]) -> None:
         say(f"  {name:<14} {value}")
 
 
-def say_grid(grid: "Grid", model: str | None = None) -> None:
+def say_grid(grid: "ResultTable", model: str | None = None) -> None:
     say(f"{grid.title}: {model}" if model else grid.title, "bold")
     say_table(grid.header, grid.text_rows)
     say()

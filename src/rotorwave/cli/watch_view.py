@@ -22,7 +22,7 @@ from rotorwave.monitoring.events import Alert, Clear, Event, Status
 from rotorwave.monitoring.outputs.outlet import MAX_WAITING, Outlet, Sink
 
 if TYPE_CHECKING:
-    from rotorwave.api.watching import Watch
+    from rotorwave.api.watch import Watch
 
 # A problem is called over only after this long, so that one that flickers is told once.
 _OVER_AFTER_S = 5.0

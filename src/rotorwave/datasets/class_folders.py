@@ -6,8 +6,8 @@ from pathlib import PurePath
 from rotorwave.datasets.catalog import Entry
 from rotorwave.recordings.archives import SIGMF_ARCHIVE_SUFFIXES
 from rotorwave.recordings.blobs import Blob
+from rotorwave.recordings.formats import open_each
 from rotorwave.recordings.locations import OnError
-from rotorwave.recordings.opening import open_each
 from rotorwave.recordings.settings import ReadSettings
 
 

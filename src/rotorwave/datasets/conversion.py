@@ -11,7 +11,7 @@ from typing import Any
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PARTIAL_SUFFIX
 from rotorwave.datasets.catalog import UNLABELLED, Catalog, Entry
-from rotorwave.datasets.mapping import map_catalog
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.recordings.archives import ARCHIVE_SUFFIXES, safe_inner_path
 from rotorwave.recordings.conversion import (
     SCRATCH_PREFIX,

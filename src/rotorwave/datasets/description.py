@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from rotorwave.datasets.catalog import Catalog, Entry
-from rotorwave.datasets.mapping import map_catalog
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.recordings.metadata import Tag
 
 

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike
 from rotorwave.datasets.catalog import Catalog, Entry
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.filters import find_column, parse_filter
 from rotorwave.datasets.findings import Finding, find_faults
-from rotorwave.datasets.mapping import map_catalog
 from rotorwave.datasets.tables import query_table, save_table, table_of
 from rotorwave.dsp.types import Doubles
 from rotorwave.recordings.blobs import damaged

@@ -8,7 +8,7 @@ import numpy as np
 
 from rotorwave.core.units import format_duration, format_rounded
 from rotorwave.detection import timing
-from rotorwave.detection.bursts import Burst
+from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.signatures import SHOWN, Signature
 from rotorwave.detection.tracks import Track
 from rotorwave.dsp.types import Doubles

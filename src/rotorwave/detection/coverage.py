@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
+from rotorwave.detection.bursts.line_rate import MIN_SAMPLE_RATE_HZ
+from rotorwave.detection.bursts.zadoff_chu import MIN_VISIBLE_SHARE, has_chirp
 from rotorwave.detection.signatures import LEAST_CUT_WIDTH
-from rotorwave.detection.waveforms.references import MIN_VISIBLE_SHARE, has_chirp
-from rotorwave.detection.waveforms.video import MIN_SAMPLE_RATE_HZ
 from rotorwave.links import Link, Mode, schema
 
 RATE_TOO_LOW = "the sample rate is too low"

@@ -3,8 +3,9 @@
 Three stages work at once, each on its own block: surveying, finding bursts, and naming them.
 """
 
+import itertools
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from types import TracebackType
@@ -14,15 +15,17 @@ import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.parallel import available_workers
-from rotorwave.detection.beacons import BeaconFinder
+from rotorwave.detection.bursts.beacons import BeaconFinder
+from rotorwave.detection.bursts.finder import BurstFinder, Found
+from rotorwave.detection.bursts.grid import Batch, CellGrid
+from rotorwave.detection.bursts.survey import Survey, survey_block
+from rotorwave.detection.bursts.video import VideoSearch
 from rotorwave.detection.examining import Examiner
-from rotorwave.detection.finding import BurstFinder, Found
-from rotorwave.detection.grid import Block, Grid
-from rotorwave.detection.naming import Namer
-from rotorwave.detection.results import Detection
+from rotorwave.detection.measurements import Measurements
+from rotorwave.detection.naming import Name, Namer
+from rotorwave.detection.results import Detection, Identity, Sightings
 from rotorwave.detection.signatures import signatures_of
-from rotorwave.detection.steady import SteadyWatch, VideoWatch
-from rotorwave.detection.surveying import Survey, survey_block
+from rotorwave.detection.steady import SteadyWatch
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.links import Link, link_table
 from rotorwave.recordings.sample_format import SampleFormat, Values
@@ -33,7 +36,7 @@ _MAX_SURVEYORS = 2
 _BLOCKS_AHEAD = 2
 
 
-class Look(NamedTuple):
+class SearchedBatch(NamedTuple):
     """A searched block, for those who share its transform. ``busy`` if any signal is in it."""
 
     start_s: float
@@ -67,7 +70,8 @@ class Detector:
         links: Mapping[str, Link] | None = None,
         sample_format: SampleFormat | None = None,
         start_s: float = 0.0,
-        on_look: Callable[[Look], None] | None = None,
+        on_batch: Callable[[SearchedBatch], None] | None = None,
+        emitter_ids: Iterator[int] | None = None,
     ) -> None:
         """With ``sample_format``, `feed` takes the numbers as stored, which is quicker.
 
@@ -75,20 +79,24 @@ class Detector:
         """
         if not 0 < sample_rate_hz < np.inf:
             raise InputError(f"The sample rate is {sample_rate_hz}. Give one above zero.")
-        self.grid = grid = Grid(float(sample_rate_hz))
+        self.grid = grid = CellGrid(float(sample_rate_hz))
         self.searched_samples = self.damaged_samples = 0
         self._format = sample_format or SampleFormat.parse("cf32")
-        self._start_s, self._on_look = start_s, on_look
+        self._start_s, self._on_batch = start_s, on_batch
         signatures = signatures_of(links or link_table(), grid)
+        modes = [s.mode for s in signatures]
         self._examiner = Examiner(signatures, grid)
-        self._beacons = BeaconFinder.for_table(signatures, grid)
-        self._video, self._steady = VideoWatch(signatures, grid), SteadyWatch(grid, self._examiner)
+        self._beacons = BeaconFinder.for_table(modes, grid)
+        self._signature_of = {s.mode.full_name: s for s in signatures}
+        self._video, self._steady = VideoSearch(modes, grid), SteadyWatch(grid, self._examiner)
         self._finder = BurstFinder(grid, self._video)
         self._namer = Namer(signatures, center_frequency_hz)
         self._surveyors = ThreadPoolExecutor(min(_MAX_SURVEYORS, max(1, available_workers() - 1)))
         self._searcher = ThreadPoolExecutor(1)
         self._partial: list[Values] = []
         self._position = 0
+        self._sightings, self._ids = Sightings(), emitter_ids or itertools.count(1)
+        self._identities: dict[int, Identity] = {}
         self._latest: Future[Survey] | None = None
         self._found: deque[Future[Found]] = deque()
 
@@ -142,6 +150,7 @@ class Detector:
         self.close()
 
     def _timed(self, detections: list[Detection]) -> list[Detection]:
+        detections = [replace(d, emitter=self._identity_of(d)) for d in detections]
         if not self._start_s:
             return detections
         offset_s = self._start_s
@@ -149,9 +158,15 @@ class Detector:
             replace(d, start_s=d.start_s + offset_s, stop_s=d.stop_s + offset_s) for d in detections
         ]
 
+    def _identity_of(self, d: Detection) -> Identity:
+        if (key := id(self._sightings._emitter_of(d))) not in self._identities:
+            measured = Measurements(d.high_hz - d.low_hz, d.continuous, hops=d.hops)
+            self._identities[key] = Identity(next(self._ids), measured)
+        return self._identities[key]
+
     def _submit(self) -> None:
         values = np.concatenate(self._partial) if len(self._partial) > 1 else self._partial[0]
-        block = Block(self._position, values, self._format)
+        block = Batch(self._position, values, self._format)
         self._partial, self._position = [], block.stop
         beacons = [finder for finder in self._beacons if finder.may_search(block)]
         video = self._video if self._video.is_due(block) else None
@@ -173,7 +188,7 @@ class Detector:
         survey, block, steady = found.survey, found.survey.block, self._steady
         self.searched_samples += len(block.values)
         self.damaged_samples += survey.damaged_samples
-        named, videos = list(found.videos), [burst for burst, _ in found.videos]
+        named, videos = list(found.videos), [seen.burst for seen in found.videos]
         if survey.looked:
             steady.update(found.floor, block, videos)
         bursts = [burst for burst in found.bursts if not steady.covers(burst, videos)]
@@ -183,11 +198,16 @@ class Detector:
         self._examiner.examine(bursts, found.blocks, self._namer.asks_for)
         bursts += steady.during(block)
         start_s, stop_s = (n / self.grid.sample_rate_hz for n in (block.start, block.stop))
-        if self._on_look:
+        if self._on_batch:
             times_s = self._start_s + start_s, self._start_s + stop_s
             busy = bool(named or bursts)
-            self._on_look(Look(*times_s, block.values, survey.cells, found.floor, busy))
+            self._on_batch(SearchedBatch(*times_s, block.values, survey.cells, found.floor, busy))
         return [
-            *(self._namer.detection(burst, name) for burst, name in named),
+            *(
+                self._namer.detection(
+                    burst, Name(self._signature_of[mode.full_name], support, text)
+                )
+                for burst, mode, support, text in named
+            ),
             *self._namer.add(bursts, stop_s),
         ]

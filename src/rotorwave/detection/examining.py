@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from rotorwave.detection.bursts import Burst
-from rotorwave.detection.grid import Block, Grid, read_blocks
+from rotorwave.detection.bursts.burst import Burst
+from rotorwave.detection.bursts.grid import Batch, CellGrid, read_batches
 from rotorwave.detection.signatures import SHOWN, Shapes, Signature, WaveformTest
+from rotorwave.detection.token_bucket import TokenBucket
 from rotorwave.detection.waveforms.snippet import NOTHING, Snippet
 
 # Looks as (at once, then per second): in all, at each shape that may be a drone's, at any other.
@@ -25,29 +26,6 @@ _WIDE_HZ = 3.5e6
 _ENOUGH_HZ, _STRONG = 6e6, 4.0
 
 
-class Allowance:
-    """A token bucket that runs on the stream's clock, so that its decisions are repeatable."""
-
-    def __init__(self, at_once: float, per_second: float) -> None:
-        self._most, self._per_second = at_once, per_second
-        self._left, self._time_s = at_once, 0.0
-
-    def left(self, time_s: float) -> float:
-        if time_s > self._time_s:
-            earned = (time_s - self._time_s) * self._per_second
-            self._left, self._time_s = min(self._left + earned, self._most), time_s
-        return self._left
-
-    def spend(self, amount: float) -> None:
-        self._left -= amount
-
-    def take(self, amount: float, *, time_s: float) -> bool:
-        """Spend the amount if there is that much."""
-        if enough := self.left(time_s) >= amount:
-            self.spend(amount)
-        return enough
-
-
 def kind_of(burst: Burst) -> tuple[int, int]:
     """Alike for bursts that may come from one emitter: width, and the channel of a wide one."""
     channel = round(burst.center_hz / _WIDE_HZ) if burst.width_hz > _WIDE_HZ else 0
@@ -60,7 +38,7 @@ def _length_class(burst: Burst) -> int:
 
 @dataclass
 class _Kind:
-    looks: Allowance
+    looks: TokenBucket
     # The test that settled the last look, which is tried first at the next.
     likely: WaveformTest | None = None
     bursts_since_look: int = 0
@@ -69,19 +47,19 @@ class _Kind:
 class Examiner:
     """Each kind of burst has its own allowance, so a busy network cannot starve a rare link."""
 
-    def __init__(self, signatures: Sequence[Signature], grid: Grid) -> None:
+    def __init__(self, signatures: Sequence[Signature], grid: CellGrid) -> None:
         # Everyday signals are tested for first, and one that is plain to see ends the search.
         testable = (s for s in signatures if s.tests and not s.has_references)
         self._shapes = Shapes(sorted(testable, key=lambda s: s.link.drone))
         self._grid = grid
-        self._in_all = Allowance(*_ALL_LOOKS)
-        self._on_request = Allowance(*_REQUESTED_LOOKS)
+        self._in_all = TokenBucket(*_ALL_LOOKS)
+        self._on_request = TokenBucket(*_REQUESTED_LOOKS)
         self._kinds: dict[object, _Kind] = {}
 
     def examine(
         self,
         bursts: Sequence[Burst],
-        blocks: tuple[Block, ...],
+        blocks: tuple[Batch, ...],
         asked_for: Callable[[Burst], bool] = lambda _: False,
     ) -> None:
         """Fill in every burst's ``fits``, and the ``findings`` of those chosen or asked for."""
@@ -102,7 +80,7 @@ class Examiner:
                 key = kind_of(burst), suspect, length
                 if key not in self._kinds:
                     looks = _SUSPECT_LOOKS if suspect else _OTHER_LOOKS
-                    self._kinds[key] = _Kind(Allowance(*looks))
+                    self._kinds[key] = _Kind(TokenBucket(*looks))
                 queues[key].append(burst)
                 self._kinds[key].bursts_since_look += 1
         # Kinds take turns, the most overdue first: odd shapes are mostly collisions and fragments.
@@ -123,7 +101,7 @@ class Examiner:
                 kind.looks.spend(_SETTLED_COST * (best.score > 2 * SHOWN))
 
     def _look_at(
-        self, burst: Burst, blocks: tuple[Block, ...], likely: WaveformTest | None
+        self, burst: Burst, blocks: tuple[Batch, ...], likely: WaveformTest | None
     ) -> WaveformTest | None:
         """Returns the test that left no room for another, if one did."""
         rate_hz = self._grid.sample_rate_hz
@@ -135,7 +113,7 @@ class Examiner:
             return None
         start = round(burst.start_s * rate_hz)
         snippet = Snippet(
-            read_blocks(blocks, start, start + count),
+            read_batches(blocks, start, start + count),
             sample_rate_hz=rate_hz,
             center_hz=burst.center_hz,
             width_hz=burst.width_hz,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rotorwave.detection.bursts import Burst
+from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.clocks import ClockTrack
 from rotorwave.detection.ovens import OvenWatch
 from rotorwave.detection.results import UNKNOWN, Detection

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from rotorwave.core.units import format_duration
-from rotorwave.detection.bursts import Burst
+from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.signatures import SHOWN, Signature
 from rotorwave.links import schema
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from rotorwave.detection.measurements import Measurements
+
 UNKNOWN = "unknown"
 # Kept for each link. The rest are only counted, so that memory does not grow with a recording.
 MAX_DETECTIONS = 20_000
@@ -16,6 +18,37 @@ _JSON_KEYS = (
     *("link", "drone", "confidence", "start_s", "stop_s"),
     *("low_hz", "high_hz", "snr_db", "evidence"),
 )
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """How well one table entry explains an emitter.
+
+    ``score`` is the log-likelihood ratio against a transmitter that the table does not list. It is
+    the sum of the ``terms``, each of which is what was compared, in words, and what it gave.
+    """
+
+    link: str
+    mode: str
+    drone: bool
+    score: float
+    terms: tuple[tuple[str, float], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """What was known of an emitter when a burst was reported. The latest supersedes the others.
+
+    ``candidates`` are the best entries of different links, the best first, and ``reason`` says why
+    the first gave its name or did not. ``frame_start_s`` is when one of its frames began.
+    """
+
+    id: int
+    measurements: Measurements
+    mode: str | None = None
+    candidates: tuple[Candidate, ...] = ()
+    reason: str = ""
+    frame_start_s: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +72,8 @@ class Detection:
     continuous: bool = False
     # A calibration knows it as part of the site, so it is no drone whatever its link.
     standing: bool = False
+    suspect: bool = False
+    emitter: Identity = field(default=Identity(0, Measurements(0.0)), repr=False)
 
     def to_json(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in _JSON_KEYS}
@@ -74,6 +109,22 @@ class Emitter:
     @property
     def drone(self) -> bool:
         return self.best.drone
+
+    @property
+    def id(self) -> int:
+        return self.identity.id
+
+    @property
+    def identity(self) -> Identity:
+        return self.best.emitter
+
+    @property
+    def measurements(self) -> Measurements:
+        return self.identity.measurements
+
+    @property
+    def suspect(self) -> bool:
+        return self.best.suspect
 
     @property
     def snr_db(self) -> float:

@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from rotorwave.detection.bursts import Burst
-from rotorwave.detection.grid import Grid
+from rotorwave.detection.bursts.burst import Burst
+from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.detection.bursts.zadoff_chu import has_chirp
 from rotorwave.detection.waveforms import chirps, keying, ofdm
-from rotorwave.detection.waveforms.references import has_chirp
 from rotorwave.detection.waveforms.snippet import Finding, Snippet
 from rotorwave.dsp.types import Doubles
 from rotorwave.links import Link, Mode, schema
@@ -67,7 +67,7 @@ class Signature:
 
     link: Link
     mode: Mode
-    grid: Grid
+    grid: CellGrid
 
     @cached_property
     def tests(self) -> tuple[WaveformTest, ...]:
@@ -160,7 +160,7 @@ class Shapes:
         return tuple(compress(self._signatures, flags))
 
 
-def signatures_of(links: Mapping[str, Link], grid: Grid) -> list[Signature]:
+def signatures_of(links: Mapping[str, Link], grid: CellGrid) -> list[Signature]:
     return [
         Signature(links[link.looks_like or name], mode, grid)
         for name, link in sorted(links.items(), key=lambda item: item[1].looks_like is not None)

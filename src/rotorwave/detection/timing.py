@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from rotorwave.core.compiling import compiled
+from rotorwave.core.jit import compiled
 from rotorwave.dsp.types import Doubles, Indices
 
 # Crystals are far better than this, but published periods are rounded.

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rotorwave.core.units import format_count
-from rotorwave.detection.bursts import Burst
+from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.signatures import SHOWN, Signature
 
 MEMORY_S = 2.5

@@ -15,7 +15,7 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from rotorwave.core.compiling import compiled
+from rotorwave.core.jit import compiled
 from rotorwave.dsp.types import Floats, Indices
 
 _LANES = 8

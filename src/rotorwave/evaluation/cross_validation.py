@@ -10,10 +10,10 @@ from rotorwave.core.progress import progress
 from rotorwave.datasets.catalog import Catalog
 from rotorwave.dsp.types import Doubles, Indices
 from rotorwave.evaluation.fits import Fit
+from rotorwave.evaluation.folds import Split, SplitPlan
 from rotorwave.evaluation.metrics import NO_FOLD, Scores
 from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.results import Evaluation
-from rotorwave.evaluation.splitting import Split, SplitPlan
 from rotorwave.features.rows import Rows
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.extraction import extract_features

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from rotorwave.core.cache import cached_bytes, cached_json, digest
 from rotorwave.dsp.types import Doubles, Floats
-from rotorwave.evaluation.splitting import Fold
+from rotorwave.evaluation.folds import Fold
 from rotorwave.features.rows import Rows
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.cost import Cost, measure_cost

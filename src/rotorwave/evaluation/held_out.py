@@ -7,12 +7,12 @@ import numpy as np
 
 from rotorwave.core.errors import InputError, warn
 from rotorwave.datasets.catalog import Catalog, Entry
-from rotorwave.datasets.mapping import map_catalog
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.splits import join_groups
+from rotorwave.evaluation.folds import Fold, Split
 from rotorwave.evaluation.metrics import Scores
 from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.results import Evaluation
-from rotorwave.evaluation.splitting import Fold, Split
 from rotorwave.models.cost import measure_cost
 from rotorwave.models.model import Classification, Model, content_mark
 

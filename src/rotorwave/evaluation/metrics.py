@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rotorwave.dsp.types import Doubles, Indices, Mask
-from rotorwave.evaluation.grids import finite
+from rotorwave.evaluation.result_tables import finite
 
 NO_FOLD = -1
 MICRO = "micro average"

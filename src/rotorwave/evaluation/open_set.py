@@ -9,14 +9,14 @@ import numpy as np
 from rotorwave.core.errors import InputError
 from rotorwave.core.progress import progress
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
-from rotorwave.datasets.mapping import map_catalog
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.dsp.types import Doubles, Indices, Mask
 from rotorwave.evaluation.cross_validation import Trial
-from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.folds import Fold
 from rotorwave.evaluation.metrics import Scores
-from rotorwave.evaluation.splitting import Fold
-from rotorwave.models.judging import fit_judge
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.models.model import Classification, Model, content_mark
+from rotorwave.models.rejector_fit import fit_rejector
 
 # Shares of strangers rejected, at which the share of known recordings named rightly is given.
 REJECTIONS = (0.5, 0.75, 0.9, 0.95)
@@ -76,12 +76,14 @@ class OpenSet:
         return Scores(wrong, said, 0 * wrong, 0 * wrong).calibration_error
 
     @property
-    def grid(self) -> Grid:
+    def grid(self) -> ResultTable:
         rows = {"The model's own": (self.strangers_rejected, self.known_named())}
         rows |= {f"Set to reject {k:.0%}": (k, v) for k, v in self.trade_off.items()}
         columns = ("strangers_rejected", "known_named_rightly")
         cells = {name: dict(zip(columns, row, strict=True)) for name, row in rows.items()}
-        return Grid("open_set", f"Known against strangers: AUROC {self.auroc:.3f}", "Limit", cells)
+        return ResultTable(
+            "open_set", f"Known against strangers: AUROC {self.auroc:.3f}", "Limit", cells
+        )
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -128,7 +130,7 @@ def _fold_outcomes(trial: Trial, fold: Fold, absent: Indices) -> list[Outcome]:
     examples = examples[np.isin(examples.targets, kept)]
     examples = replace(examples, targets=kept.searchsorted(examples.targets), class_count=len(kept))
     predictor = method.fit(examples, run)
-    judge = fit_judge(method, predictor, examples, run)
+    judge = fit_rejector(method, predictor, examples, run)
     tested = np.union1d(fold.test, np.flatnonzero(np.isin(data.segment_targets, absent)))
     voters = data.voters(tested)
     outcomes = []

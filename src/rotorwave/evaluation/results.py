@@ -11,10 +11,10 @@ import numpy as np
 from rotorwave.datasets.catalog import in_order
 from rotorwave.datasets.findings import grid_columns
 from rotorwave.dsp.types import Indices
-from rotorwave.evaluation.grids import Figure, Grid
+from rotorwave.evaluation.folds import Split
 from rotorwave.evaluation.metrics import MICRO, Scores
 from rotorwave.evaluation.predictions import Predictions
-from rotorwave.evaluation.splitting import Split
+from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.models.cost import Cost
 from rotorwave.models.predictors import Epoch
 
@@ -128,7 +128,7 @@ class Evaluation:
             for index, vote, fold in rows
         ]
 
-    def class_grid(self, level: str) -> Grid:
+    def class_grid(self, level: str) -> ResultTable:
         """Precision, recall, F1 and AUC, where ``level`` is segment or recording."""
         scores: Scores = getattr(self, f"by_{level}")
         aucs = np.array([scores.auc(target) for target in range(len(self.classes))])
@@ -140,16 +140,16 @@ class Evaluation:
         for name, weighted in (("macro average", False), ("weighted average", True)):
             cells[name] = {x: scores.average(columns[x], weighted=weighted) for x in columns}
         cells[MICRO] = {"auc": scores.auc(MICRO)}
-        return Grid(f"by_class_of_{level}s", f"Each class, by {level}", "Class", cells)
+        return ResultTable(f"by_class_of_{level}s", f"Each class, by {level}", "Class", cells)
 
-    def slice_grids(self) -> list[Grid]:
+    def slice_grids(self) -> list[ResultTable]:
         """Accuracy by SNR band and by each condition that is crossed with the classes."""
         catalog = self.tested.catalog
         columns = {name: catalog.column(name) for name in catalog.condition_names}
         snrs_db = [x if isinstance(x, int | float) else None for x in columns.pop(SNR_COLUMN, ())]
         crossed = grid_columns([entry.label for entry in catalog], columns)
         grids = [
-            Grid(f"by_{name}", f"By {name}", name, self._slices(values), "bars", _ACCURACIES)
+            ResultTable(f"by_{name}", f"By {name}", name, self._slices(values), "bars", _ACCURACIES)
             for name, values in crossed.items()
         ]
         lows_db = [
@@ -159,7 +159,7 @@ class Evaluation:
             for x in snrs_db
         ]
         if bands := self._slices(lows_db, snr_band) if lows_db else {}:
-            grids.insert(0, Grid("by_snr", "By SNR", "SNR, dB", bands, "lines", _ACCURACIES))
+            grids.insert(0, ResultTable("by_snr", "By SNR", "SNR, dB", bands, "lines", _ACCURACIES))
         return grids
 
     def to_json(self) -> dict[str, Any]:
@@ -200,8 +200,8 @@ def snr_band(low_db: int) -> str:
     return f"[{low_db}, {low_db + SNR_BAND_DB})"
 
 
-def comparison_grid(evaluations: Sequence[Evaluation]) -> Grid:
+def comparison_grid(evaluations: Sequence[Evaluation]) -> ResultTable:
     cells = {x.model: {**x.tested.accuracies, **asdict(x.cost)} for x in evaluations}
     leak = ", on a split that LEAKS" if any(x.leaks for x in evaluations) else ""
     drawn = list(evaluations[0].tested.accuracies)
-    return Grid("comparison", f"Models compared{leak}", "Model", cells, "bars", drawn)
+    return ResultTable("comparison", f"Models compared{leak}", "Model", cells, "bars", drawn)

@@ -9,7 +9,7 @@ from types import MappingProxyType
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike
-from rotorwave.links.parsing import parse_links
+from rotorwave.links.parser import parse_links
 from rotorwave.links.schema import Aircraft, Link, Mode
 
 _LINK_FILES = ("dji.toml", "hobby.toml", "wifi.toml", "household.toml")

@@ -8,11 +8,11 @@ import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
-from rotorwave.datasets.mapping import map_catalog
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.splits import join_groups
 from rotorwave.dsp.types import Doubles, Indices, Mask
 from rotorwave.features import activity
-from rotorwave.features.caching import CachedSegments, cached_segments
+from rotorwave.features.feature_cache import CachedSegments, cached_segments
 from rotorwave.features.rows import Rows
 from rotorwave.features.segments import Extractor, NoFeatures, Segmenter
 from rotorwave.features.tuning import Tuning

@@ -12,7 +12,7 @@ from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.network_predictor import Network
 from rotorwave.models.predictors import Predictor
 from rotorwave.models.spectrogram_cnn import SpectrogramCnn
-from rotorwave.recordings.opening import open_array
+from rotorwave.recordings.formats import open_array
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import ReadSettings
 

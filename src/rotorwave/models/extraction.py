@@ -8,10 +8,10 @@ import numpy as np
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.units import format_rate
 from rotorwave.datasets.catalog import Catalog, Entry
-from rotorwave.datasets.mapping import map_catalog
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.features import activity
-from rotorwave.features.caching import cached_segments
-from rotorwave.features.screening import Screen
+from rotorwave.features.feature_cache import cached_segments
+from rotorwave.features.segment_filter import Screen
 from rotorwave.features.segments import Extractor, Segmenter
 from rotorwave.features.tuning import Tuning
 from rotorwave.models.catalog_features import CatalogFeatures, RecordingFeatures

@@ -14,13 +14,13 @@ from rotorwave.core.progress import progress
 from rotorwave.core.units import format_duration, format_hz
 from rotorwave.dsp.types import Doubles, Floats, Mask
 from rotorwave.features import activity
-from rotorwave.features.band_filling import BandFiller, fill_band
-from rotorwave.features.screening import Screen
+from rotorwave.features.missing_bins import BandFiller, fill_band
+from rotorwave.features.segment_filter import Screen
 from rotorwave.features.segments import Segmenter, Segments
 from rotorwave.features.tuning import Retuner, Tuning
-from rotorwave.models.judge import UNKNOWN, Judge
 from rotorwave.models.method import Method, has_signal
 from rotorwave.models.predictors import Predictor
+from rotorwave.models.rejector import UNKNOWN, Rejector
 from rotorwave.recordings.recording import Recording
 
 # A recording that misses less of the model's band than this is not worth a warning.
@@ -97,7 +97,7 @@ class Model:
     provenance: Provenance = field(repr=False)
     predictor: Predictor = field(repr=False)
     band_filler: BandFiller | None = field(repr=False)
-    judge: Judge | None = field(repr=False)
+    judge: Rejector | None = field(repr=False)
 
     @property
     def segmenter(self) -> Segmenter:
@@ -166,7 +166,7 @@ class Model:
             has_signal(segments.features) if self.method.blanks_silence else segments.activity,
         )
 
-    def _strangeness_of_silence(self, target: int, measured: float, judge: Judge) -> float:
+    def _strangeness_of_silence(self, target: int, measured: float, judge: Rejector) -> float:
         if target not in judge.blank_classes:
             return math.inf
         # Silence is background, however unlike the background that was recorded.

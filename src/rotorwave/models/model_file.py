@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike, atomic_path, check_output
-from rotorwave.features.band_filling import BandFiller
+from rotorwave.features.missing_bins import BandFiller
 from rotorwave.features.tuning import Tuning
-from rotorwave.models.judge import Judge
 from rotorwave.models.model import Model, Provenance
 from rotorwave.models.network_predictor import OnnxNetwork
 from rotorwave.models.predictors import Linear, Predictor
 from rotorwave.models.registry import METHODS
+from rotorwave.models.rejector import Rejector
 from rotorwave.models.trees import Blend, BoostedTrees, Forest
 from rotorwave.recordings.locations import find_file
 
@@ -117,7 +117,7 @@ def _assemble(description: dict[str, Any], arrays: Arrays) -> Model:
         replace(provenance, center_frequencies_hz=[*map(float, provenance.center_frequencies_hz)]),
         _PREDICTORS[facts.pop("kind")](**facts, **part("predictor.")),
         BandFiller(**filler) if filler else None,
-        Judge(**judge, **part("judge.")) if judge else None,
+        Rejector(**judge, **part("judge.")) if judge else None,
     )
     if model.tuning.sample_rate_hz != model.method.sample_rate_hz:
         raise ValueError("rate")

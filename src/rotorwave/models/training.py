@@ -9,11 +9,11 @@ import numpy as np
 from rotorwave.core.errors import InputError
 from rotorwave.core.version import __version__
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog
-from rotorwave.features.band_filling import BandFiller
+from rotorwave.features.missing_bins import BandFiller
 from rotorwave.models.extraction import extract_features
-from rotorwave.models.judging import blank_classes, fit_judge
 from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model, Provenance, content_mark
+from rotorwave.models.rejector_fit import blank_classes, fit_rejector
 
 
 def train_model(
@@ -54,7 +54,7 @@ def train_model(
     )
     predictor, judge = method.fit(examples, run), None
     if method.unknowns:
-        judge = fit_judge(method, predictor, examples, run, blank_classes(data, harmless))
+        judge = fit_rejector(method, predictor, examples, run, blank_classes(data, harmless))
     return Model(
         method,
         data.classes,

@@ -10,10 +10,10 @@ import numpy as np
 from rotorwave.core.cache import digest
 from rotorwave.core.errors import InputError, hold_warnings, warn
 from rotorwave.detection import Detection
-from rotorwave.detection.detector import Look
+from rotorwave.detection.detector import SearchedBatch
+from rotorwave.monitoring.alerts import MODEL, SLOT_S, Opinion
 from rotorwave.monitoring.events import Problem
 from rotorwave.monitoring.sources.source import Source
-from rotorwave.monitoring.voting import MODEL, SLOT_S, Opinion
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.stores import ArrayStore
 
@@ -40,14 +40,14 @@ class ModelStage:
         self.looks = 0
         self._model, self._source, self._always = model, source, always
         self._pool = ThreadPoolExecutor(1, thread_name_prefix="model")
-        self._gathered: list[Look] = []
+        self._gathered: list[SearchedBatch] = []
         self._center_hz: float | None = None
         self._awake_s = SLOT_S
         self._jobs: list[Future[tuple[Opinion | None, list[str]]]] = []
         self._notices: set[str] = set()
         self._refusals: dict[float | None, str] = {}
 
-    def add(self, center_hz: float | None, look: Look) -> None:
+    def add(self, center_hz: float | None, look: SearchedBatch) -> None:
         last = self._gathered[-1] if self._gathered else None
         if last and (center_hz != self._center_hz or abs(look.start_s - last.stop_s) > 1e-9):
             self._gathered = []
@@ -88,7 +88,7 @@ class ModelStage:
             self._awake_s = 0.0
 
     def _classify(
-        self, center_hz: float | None, looks: list[Look], weight: float
+        self, center_hz: float | None, looks: list[SearchedBatch], weight: float
     ) -> tuple[Opinion | None, list[str]]:
         source, model = self._source, self._model
         store = ArrayStore(source.sample_format, np.concatenate([look.values for look in looks]))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from rotorwave.detection import Detection
-    from rotorwave.detection.detector import Look
+    from rotorwave.detection.detector import SearchedBatch
     from rotorwave.monitoring.intake import Chunk
 
 
@@ -121,7 +121,7 @@ class Observer:
 
     def on_chunk(self, chunk: "Chunk") -> None: ...
 
-    def on_look(self, center_hz: float | None, look: "Look") -> None: ...
+    def on_batch(self, center_hz: float | None, look: "SearchedBatch") -> None: ...
 
     def on_detections(self, center_hz: float | None, detections: "list[Detection]") -> None: ...
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from rotorwave.core.units import format_duration, power_to_db
 from rotorwave.detection.coverage import OUT_OF_BAND, blind_spots
-from rotorwave.detection.detector import Look
+from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
 from rotorwave.monitoring.calibration import Calibration, describe_tuning
 from rotorwave.monitoring.events import Problem
@@ -25,7 +25,7 @@ _BEHIND_S = 1.0
 _FLOOR_CHANGE_DB = 10.0
 
 
-def floor_dbfs(look: Look) -> float:
+def floor_dbfs(look: SearchedBatch) -> float:
     """The power that noise at the floor's usual level would have over the whole band."""
     return power_to_db(float(np.median(look.floor)))
 
@@ -57,7 +57,7 @@ class Health:
         self._worked_s, self._covered_s = self._worked_s + worked_s, self._covered_s + covered_s
         self._behind_s = max(0.0, self._behind_s + worked_s - covered_s)
 
-    def add_look(self, center_hz: float | None, look: Look) -> None:
+    def add_look(self, center_hz: float | None, look: SearchedBatch) -> None:
         self._floors_dbfs.pop(center_hz, None)
         self._floors_dbfs[center_hz] = round(floor_dbfs(look), 1)
         if len(self._floors_dbfs) > MAX_CENTERS:

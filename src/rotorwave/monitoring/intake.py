@@ -12,7 +12,7 @@ from typing import Self
 
 from rotorwave.core.errors import InputError, hold_warnings, warn
 from rotorwave.core.units import format_count
-from rotorwave.detection.grid import Grid
+from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.monitoring.sources.source import POLL_S, Gap, Piece, Source, SourceLostError
 from rotorwave.recordings.sample_format import Values
 
@@ -68,7 +68,7 @@ class Intake:
         self.trouble: str | None = None
         self._warnings: list[str] = []
         rate_hz = source.sample_rate_hz
-        self._block_samples = Grid(rate_hz).block_samples
+        self._block_samples = CellGrid(rate_hz).block_samples
         self._capacity = min(
             buffer_mb * 1e6 / source.sample_format.sample_bytes,
             (_LIVE_BACKLOG_S if source.live else _PATIENT_BACKLOG_S) * rate_hz,

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from rotorwave.detection import Detection, Detector
-from rotorwave.detection.detector import Look
+from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
 from rotorwave.monitoring.calibration import Calibration
 from rotorwave.recordings.sample_format import SampleFormat, Values
@@ -27,11 +27,15 @@ class Listener:
         on_detections: Callable[[float | None, list[Detection]], None],
         *,
         calibration: Calibration | None = None,
-        on_look: Callable[[float | None, Look], None] | None = None,
+        on_batch: Callable[[float | None, SearchedBatch], None] | None = None,
     ) -> None:
         self.searched_samples = self.damaged_samples = 0
         self._rate_hz, self._format, self._links = sample_rate_hz, sample_format, links
-        self._calibration, self._on_detections, self._on_look = calibration, on_detections, on_look
+        self._calibration, self._on_detections, self._on_batch = (
+            calibration,
+            on_detections,
+            on_batch,
+        )
         # With each, the sample at which it began.
         self._detectors: dict[float | None, tuple[Detector, int]] = {}
         self._center_hz: float | None = None
@@ -75,7 +79,7 @@ class Listener:
             links=self._links,
             sample_format=self._format,
             start_s=start / self._rate_hz,
-            on_look=partial(self._on_look, center_hz) if self._on_look else None,
+            on_batch=partial(self._on_batch, center_hz) if self._on_batch else None,
         )
         self._detectors[center_hz] = detector, start
         if len(self._detectors) > MAX_CENTERS:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rotorwave.core.progress import Advance
 from rotorwave.detection import Sightings
-from rotorwave.detection.grid import Grid
+from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.links import Link
 from rotorwave.monitoring.calibration import Calibration
 from rotorwave.monitoring.listening import Listener
@@ -37,7 +37,7 @@ class DetectionPass:
         self.heard_anything = False
         self._recording, self._advance = recording, advance
         self._spans = deque(recording.spans)
-        self._block_samples = Grid(recording.sample_rate_hz).block_samples
+        self._block_samples = CellGrid(recording.sample_rate_hz).block_samples
         self._position = 0
 
     def overhear(self, read: ReadValues, start: int, stop: int) -> Values:

@@ -219,7 +219,7 @@ class Settings:
         return settings
 
     def _check_votes(self) -> None:
-        from rotorwave.monitoring.voting import most_votes
+        from rotorwave.monitoring.alerts import most_votes
 
         for key in ("raise_votes", "model_raise_votes"):
             if not self.clear_votes <= getattr(self, key) < most_votes(self.window_s):

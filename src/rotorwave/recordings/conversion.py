@@ -16,7 +16,7 @@ from rotorwave.recordings.blobs import FileBlob
 from rotorwave.recordings.parquet import read_parquet, write_parquet
 from rotorwave.recordings.recording import BLOCK_SAMPLES, Recording
 from rotorwave.recordings.sample_format import Values
-from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.sigmf_reader import read_sigmf
 from rotorwave.recordings.sigmf_writer import META_SUFFIX, sigmf_paths, write_sigmf
 
@@ -141,12 +141,12 @@ def _description(recording: Recording) -> tuple[object, ...]:
     return recording.sample_rate_hz, recording.spans, dict(recording.tags), number_type
 
 
-def _read(path: Path) -> Found:
+def _read(path: Path) -> FileContents:
     reader = read_sigmf if path.suffix == META_SUFFIX else read_parquet
     return reader(FileBlob(path), ReadSettings())
 
 
-def _as_recording(found: Found) -> Recording:
+def _as_recording(found: FileContents) -> Recording:
     return ReadSettings().apply("copy", found)
 
 

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from rotorwave.core.errors import InputError
 from rotorwave.recordings.blobs import Blob, damaged
 from rotorwave.recordings.sample_format import SampleFormat
-from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.stores import ArrayStore, InterleavedStore, PlanarStore
 
 
-def read_npy(blob: Blob, settings: ReadSettings) -> Found:
+def read_npy(blob: Blob, settings: ReadSettings) -> FileContents:
     with blob.open() as stream:
         try:
             first_version = npy_format.read_magic(stream) == (1, 0)
@@ -31,18 +31,20 @@ def read_npy(blob: Blob, settings: ReadSettings) -> Found:
         blob.path, dtype, shape[::-1] if fortran_order else shape, settings
     )
     if planar:
-        return Found(PlanarStore(sample_format, blob, offset, math.prod(shape) // 2))
+        return FileContents(PlanarStore(sample_format, blob, offset, math.prod(shape) // 2))
     end_byte = min(blob.size_bytes, offset + math.prod(shape) * dtype.itemsize)
-    return Found(InterleavedStore(sample_format, blob, ((0, offset),), end_byte))
+    return FileContents(InterleavedStore(sample_format, blob, ((0, offset),), end_byte))
 
 
-def read_array(name: str, array: NDArray[Any], settings: ReadSettings) -> Found:
+def read_array(name: str, array: NDArray[Any], settings: ReadSettings) -> FileContents:
     sample_format, planar = _layout(name, array.dtype, array.shape, settings)
     if planar:
-        return Found(ArrayStore(sample_format, array.reshape(2, -1).T))
+        return FileContents(ArrayStore(sample_format, array.reshape(2, -1).T))
     values = np.ascontiguousarray(array).reshape(-1).view(sample_format.dtype)
     whole_samples = values[: len(values) - len(values) % sample_format.components]
-    return Found(ArrayStore(sample_format, whole_samples.reshape(-1, sample_format.components)))
+    return FileContents(
+        ArrayStore(sample_format, whole_samples.reshape(-1, sample_format.components))
+    )
 
 
 def _layout(

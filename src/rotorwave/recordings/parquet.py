@@ -20,7 +20,7 @@ from rotorwave.recordings.blobs import Blob, damaged
 from rotorwave.recordings.metadata import Tag
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.sample_format import SampleFormat, Values
-from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.stores import BlobStore, ReadValues
 
 FORMAT_VERSION = 1
@@ -92,7 +92,7 @@ class _Cursor:
             self._start, self._stop = self._stop, self._stop + batch.num_rows
 
 
-def read_parquet(blob: Blob, settings: ReadSettings) -> Found:
+def read_parquet(blob: Blob, settings: ReadSettings) -> FileContents:
     with _open_file(blob) as file:
         schema, length = file.schema_arrow, file.metadata.num_rows
         described = (file.metadata.metadata or {}).get(_METADATA_KEY)
@@ -111,12 +111,12 @@ def read_parquet(blob: Blob, settings: ReadSettings) -> Found:
         )
     dtype = np.dtype({"float": "float32"}.get(kind := kinds.pop(), kind))
     store = ParquetStore(SampleFormat.of(dtype, components=len(columns)), blob, columns, length)
-    found = _with_metadata(store, described) if described else Found(store)
+    found = _with_metadata(store, described) if described else FileContents(store)
     chosen = settings.choose_format(found.store.sample_format)
     return replace(found, store=replace(store, sample_format=chosen))
 
 
-def _with_metadata(store: ParquetStore, text: bytes) -> Found:
+def _with_metadata(store: ParquetStore, text: bytes) -> FileContents:
     try:
         fields = json.loads(text)
         if fields["format_version"] <= FORMAT_VERSION:
@@ -129,7 +129,7 @@ def _with_metadata(store: ParquetStore, text: bytes) -> Found:
             plain_tags = all(isinstance(value, Tag) for value in fields["tags"].values())
             if not (plain_tags and scale["full_scale"] > 0 and starts == sorted({0, *starts})):
                 raise ValueError("a field is out of range")
-            return Found(
+            return FileContents(
                 replace(store, sample_format=replace(store.sample_format, **scale)),  # type: ignore[arg-type]
                 parse_rate_hz(fields["sample_rate_hz"], name="The rate"),
                 captures,

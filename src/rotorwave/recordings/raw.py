@@ -4,11 +4,11 @@ from rotorwave.core.errors import InputError
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.file_names import read_name
 from rotorwave.recordings.sample_format import SampleFormat
-from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.stores import InterleavedStore
 
 
-def read_raw(blob: Blob, settings: ReadSettings) -> Found:
+def read_raw(blob: Blob, settings: ReadSettings) -> FileContents:
     facts = read_name(blob.path)
     sample_format = settings.sample_format
     if sample_format is None:
@@ -20,4 +20,4 @@ def read_raw(blob: Blob, settings: ReadSettings) -> Found:
                 f"a recording, give --format (cf32, ci16, sc16q11, ci8 or cu8){also_rate}."
             )
         sample_format = SampleFormat.parse(facts.format_name)
-    return Found(InterleavedStore(sample_format, blob))
+    return FileContents(InterleavedStore(sample_format, blob))

@@ -59,7 +59,7 @@ class ReadSettings:
             return stated
         return self.sample_format if self.sample_format.has_own_scale else stated
 
-    def apply(self, name: object, found: "Found") -> Recording:
+    def apply(self, name: object, found: "FileContents") -> Recording:
         """Make the recording, with flags over whatever was found."""
         rate_hz, captures = self.sample_rate_hz or found.sample_rate_hz, found.captures
         if rate_hz is None:
@@ -78,7 +78,7 @@ class ReadSettings:
 
 
 @dataclass(frozen=True)
-class Found:
+class FileContents:
     """What a format's reader learned from the file alone."""
 
     store: Store

@@ -18,7 +18,7 @@ from rotorwave.recordings.locations import find_file
 from rotorwave.recordings.metadata import Tag
 from rotorwave.recordings.recording import Captures
 from rotorwave.recordings.sample_format import SampleFormat
-from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.sigmf_writer import sigmf_paths
 from rotorwave.recordings.stores import InterleavedStore
 
@@ -33,7 +33,7 @@ class _BrokenError(Exception):
     """What is wrong with the metadata, before the file's name is added."""
 
 
-def read_sigmf(meta: Blob, settings: ReadSettings) -> Found:
+def read_sigmf(meta: Blob, settings: ReadSettings) -> FileContents:
     content = meta.read_all(limit_bytes=MAX_METADATA_BYTES)
     try:
         fields, captures = _parse(content)
@@ -63,7 +63,9 @@ def read_sigmf(meta: Blob, settings: ReadSettings) -> Found:
         channels,
         settings.choose_channel(meta.path, channels),
     )
-    return Found(store, rate_hz, unbroken, tags, channels, fields.get("rotorwave:conversion", {}))
+    return FileContents(
+        store, rate_hz, unbroken, tags, channels, fields.get("rotorwave:conversion", {})
+    )
 
 
 def _parse(content: bytes) -> tuple[Fields, list[Fields]]:

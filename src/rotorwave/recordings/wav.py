@@ -15,7 +15,7 @@ from rotorwave.core.errors import InputError, warn
 from rotorwave.recordings.blobs import Blob, damaged
 from rotorwave.recordings.file_names import read_name
 from rotorwave.recordings.sample_format import SampleFormat, Values
-from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.stores import InterleavedStore
 
 _PCM, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
@@ -47,7 +47,7 @@ class _Packed24Store(InterleavedStore):
         return widened.reshape(-1, 8).view("<i4")
 
 
-def read_wav(blob: Blob, settings: ReadSettings) -> Found:
+def read_wav(blob: Blob, settings: ReadSettings) -> FileContents:
     try:
         with blob.open() as stream:
             chunks, data_start, data_end = _walk_chunks(stream, blob)
@@ -67,7 +67,9 @@ def read_wav(blob: Blob, settings: ReadSettings) -> Found:
     store = (_Packed24Store if bits == 24 else InterleavedStore)(
         settings.choose_format(sample_format), blob, ((0, data_start),), data_end
     )
-    return Found(store, float(rate_hz) or None, ((0, _center_hz(chunks.get(b"auxi", b""), blob)),))
+    return FileContents(
+        store, float(rate_hz) or None, ((0, _center_hz(chunks.get(b"auxi", b""), blob)),)
+    )
 
 
 def _walk_chunks(stream: BinaryIO, blob: Blob) -> tuple[dict[bytes, bytes], int, int]:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from rotorwave.dsp.types import Floats
-from rotorwave.evaluation.audit.auditing import Audit
+from rotorwave.evaluation.audit.runner import Audit
 from rotorwave.features.tuning import Tuning
 from rotorwave.reports.charts import grid_image
 from rotorwave.reports.grad_cam import draw_grad_cam

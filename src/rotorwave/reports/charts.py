@@ -1,16 +1,16 @@
-"""Drawing a `Grid` of shares."""
+"""Drawing a `ResultTable` of shares."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.reports.page import as_image, new_figure
 from rotorwave.reports.plots import draw_matrix, short
 
 _CHANCE = "chance"
 
 
-def grid_image(grid: Grid) -> str | None:
+def grid_image(grid: ResultTable) -> str | None:
     """A data URL, or None for a grid that is only a table."""
     if grid.chart is None or not grid.cells:
         return None

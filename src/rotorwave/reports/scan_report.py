@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.figure import Figure
 
-from rotorwave.detection.grid import Grid
+from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.models.model import Classification, Model
 from rotorwave.monitoring.scanning import ScanResult
 from rotorwave.reports.boxes import draw_boxes, link_colors
@@ -63,7 +63,7 @@ def _picture(result: ScanResult) -> str:
 def _close_up(result: ScanResult) -> str | None:
     """The moment of the foremost emitter's best burst, if bursts are too small in the whole."""
     recording = result.recording
-    count = Grid(recording.sample_rate_hz).block_samples
+    count = CellGrid(recording.sample_rate_hz).block_samples
     if not result.emitters or len(recording) < 3 * count:
         return None
     middle = round(result.emitters[0].best.start_s * recording.sample_rate_hz)

@@ -1,11 +1,11 @@
 """Seeded, annotated recordings made from the waveforms and timings in the link table."""
 
-from rotorwave.simulation.composing import INTERFERENCE, compose_scene
 from rotorwave.simulation.dataset import CONFOUNDS, DEFAULT_CLASSES, compose_dataset
 from rotorwave.simulation.emitter import BACKGROUND, Emitter
+from rotorwave.simulation.named_scenes import INTERFERENCE, compose_scene
 from rotorwave.simulation.receiver import Receiver
 from rotorwave.simulation.scene import Burst, Scene
-from rotorwave.simulation.writing import write_dataset, write_scene
+from rotorwave.simulation.scene_files import write_dataset, write_scene
 
 __all__ = [
     "BACKGROUND",

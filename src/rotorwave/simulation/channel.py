@@ -8,7 +8,7 @@ import numpy as np
 
 from rotorwave.dsp.types import Doubles, Samples
 from rotorwave.simulation.receiver import Receiver
-from rotorwave.simulation.waveforms.sampling import phasor
+from rotorwave.simulation.waveforms.sample_clock import phasor
 
 ECHO_DELAYS_S = (20e-9, 400e-9)
 _ECHOES = 4

@@ -11,14 +11,14 @@ import numpy as np
 from rotorwave.core.errors import InputError
 from rotorwave.recordings.metadata import Tags
 from rotorwave.simulation import limits
-from rotorwave.simulation.composing import (
+from rotorwave.simulation.emitter import BACKGROUND
+from rotorwave.simulation.named_scenes import (
     DEFAULT_RATE_HZ,
     INTERFERENCE,
     Draw,
     draw_recording,
     tune,
 )
-from rotorwave.simulation.emitter import BACKGROUND
 from rotorwave.simulation.scene import Scene
 
 DEFAULT_CLASSES = (BACKGROUND, "dji-mini-3", "dji-phantom-4-pro", "dji-spark", "parrot-bebop")

@@ -9,7 +9,7 @@ from scipy import fft
 
 from rotorwave.dsp.types import Doubles, Floats, Samples
 from rotorwave.simulation import limits
-from rotorwave.simulation.waveforms.sampling import phasor, smooth_step
+from rotorwave.simulation.waveforms.sample_clock import phasor, smooth_step
 
 NOISE_FRAME_SAMPLES = 4096
 # The filter's transition, as a fraction of the rate, where the band's edge leaves room for it.

@@ -11,8 +11,8 @@ from rotorwave.core.parallel import ordered_map
 from rotorwave.dsp.types import Samples
 from rotorwave.simulation import limits
 from rotorwave.simulation.emitter import Emitter
+from rotorwave.simulation.propagation import Piece, render, split_into_pieces
 from rotorwave.simulation.receiver import NOISE_FRAME_SAMPLES, Receiver
-from rotorwave.simulation.rendering import Piece, render, split_into_pieces
 from rotorwave.simulation.transmitter import Transmitter, place_emitter
 
 _BLOCK_SAMPLES = 64 * NOISE_FRAME_SAMPLES

@@ -14,8 +14,8 @@ from rotorwave.datasets.recipes.noisy_drone_rf import NoisyDroneRf
 from rotorwave.datasets.recipes.recipe import Recipe
 from rotorwave.datasets.recipes.rfuav import Rfuav
 from rotorwave.recordings.blobs import Blob
+from rotorwave.recordings.formats import open_path
 from rotorwave.recordings.locations import OnError, find_file, raise_error
-from rotorwave.recordings.opening import open_path
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import ReadSettings
 

@@ -8,9 +8,9 @@ from rotorwave.core.errors import InputError
 from rotorwave.datasets.catalog import Entry
 from rotorwave.datasets.recipes.recipe import Recipe, folders_above
 from rotorwave.recordings.blobs import Blob
-from rotorwave.recordings.opening import read_blob, require_samples
+from rotorwave.recordings.formats import read_blob, require_samples
 from rotorwave.recordings.sample_format import SampleFormat
-from rotorwave.recordings.settings import Found
+from rotorwave.recordings.settings import FileContents
 
 SAMPLE_RATE_HZ = 60e6
 CENTER_HZ = 2437.5e6
@@ -59,7 +59,7 @@ class DroneDetect(Recipe):
             run=int(fields["run"]),
         )
 
-    def _find_samples(self, file: Blob, *, raw: bool) -> Found:
+    def _find_samples(self, file: Blob, *, raw: bool) -> FileContents:
         stated = self.settings.sample_format or (SampleFormat.parse("cf32") if raw else None)
         found = read_blob(file, replace(self.settings, sample_format=stated))
         require_samples(file.path, found.store)

@@ -10,7 +10,7 @@ from rotorwave.datasets.recipes.recipe import BACKGROUND, Recipe
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.number_lines import NumberLineStore
 from rotorwave.recordings.sample_format import SampleFormat
-from rotorwave.recordings.settings import Found
+from rotorwave.recordings.settings import FileContents
 
 SAMPLE_RATE_HZ = 40e6
 # The authors plot the two halves as 2400 to 2480 MHz. The files themselves say nothing.
@@ -64,7 +64,7 @@ class DroneRf(Recipe):
         captures = ((0, CENTERS_HZ[band] if components == 2 else None),)
         yield self.entry(
             file,
-            Found(NumberLineStore(stored, file), SAMPLE_RATE_HZ, captures),
+            FileContents(NumberLineStore(stored, file), SAMPLE_RATE_HZ, captures),
             kind=kind,
             group=f"{code}_{segment}",
             mode=f"{kind} {mode}".strip(),

@@ -8,7 +8,7 @@ from rotorwave.datasets.recipes.recipe import BACKGROUND, Recipe
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.hdf5 import Hdf5Store
 from rotorwave.recordings.metadata import Tag
-from rotorwave.recordings.settings import Found
+from rotorwave.recordings.settings import FileContents
 
 SAMPLE_RATE_HZ = 100e6
 UNBROKEN_SAMPLES = 10_000_000
@@ -49,7 +49,7 @@ class DroneRfa(Recipe):
             captures = tuple((start, centers_mhz[channel] * 1e6) for start in starts)
             yield self.entry(
                 file,
-                Found(store, SAMPLE_RATE_HZ, captures),
+                FileContents(store, SAMPLE_RATE_HZ, captures),
                 kind=kind,
                 part=f"RF{channel}",
                 group=file.path.stem,

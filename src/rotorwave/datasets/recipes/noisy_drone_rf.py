@@ -11,7 +11,7 @@ from rotorwave.datasets.csv_tables import read_rows, typed
 from rotorwave.datasets.recipes.recipe import Recipe
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.locations import find_file
-from rotorwave.recordings.settings import Found
+from rotorwave.recordings.settings import FileContents
 from rotorwave.recordings.stores import Store
 from rotorwave.recordings.torch_files import find_tensors
 
@@ -58,7 +58,7 @@ class NoisyDroneRf(Recipe):
                 yield self._entry(file, store, kinds[code], float(snr_db), part=f"{index:05}")
 
     def _entry(self, file: Blob, store: Store, kind: str, snr_db: float, *, part: str) -> Entry:
-        found = Found(store, SAMPLE_RATE_HZ, ((0, _OTHER_CENTERS_HZ.get(kind, _CENTER_HZ)),))
+        found = FileContents(store, SAMPLE_RATE_HZ, ((0, _OTHER_CENTERS_HZ.get(kind, _CENTER_HZ)),))
         snr = int(snr_db) if snr_db.is_integer() else snr_db
         return self.entry(file, found, kind=kind, part=part, snr_db=snr)
 

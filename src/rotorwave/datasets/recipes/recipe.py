@@ -13,7 +13,7 @@ from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Entry
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.locations import OnError
 from rotorwave.recordings.metadata import Tag
-from rotorwave.recordings.settings import Found, ReadSettings
+from rotorwave.recordings.settings import FileContents, ReadSettings
 
 Meaning = TypeVar("Meaning")
 
@@ -56,7 +56,7 @@ class Recipe(ABC):
         return table[code.upper()]
 
     def entry(
-        self, file: Blob, found: Found, *, kind: str, part: str = "", **columns: Tag
+        self, file: Blob, found: FileContents, *, kind: str, part: str = "", **columns: Tag
     ) -> Entry:
         """``kind`` is the class. ``part`` tells apart the recordings of one file."""
         path = file.path.relative_to(self.root).as_posix()

@@ -11,11 +11,11 @@ from rotorwave.core.units import parse_hz, parse_rate_hz
 from rotorwave.datasets.catalog import Entry
 from rotorwave.datasets.recipes.recipe import Recipe, folders_above
 from rotorwave.recordings.blobs import Blob
+from rotorwave.recordings.formats import require_samples
 from rotorwave.recordings.locations import list_files
 from rotorwave.recordings.metadata import Tag
-from rotorwave.recordings.opening import require_samples
 from rotorwave.recordings.sample_format import SampleFormat
-from rotorwave.recordings.settings import Found
+from rotorwave.recordings.settings import FileContents
 from rotorwave.recordings.stores import InterleavedStore
 
 _BANDWIDTH_FOLDER = re.compile(r"VTSBW=(\d{1,4})", re.IGNORECASE)
@@ -46,7 +46,7 @@ class Rfuav(Recipe):
         rate_hz, center_hz = _read_tuning(self._description(file, pack))
         store = InterleavedStore(self.settings.sample_format or SampleFormat.parse("cf32"), file)
         require_samples(file.path, store)
-        found = Found(store, rate_hz, ((0, center_hz),))
+        found = FileContents(store, rate_hz, ((0, center_hz),))
         yield self.entry(file, found, kind=kind, group=group, **columns)  # type: ignore[arg-type]
 
     def _description(self, file: Blob, pack: int) -> Blob:

@@ -8,7 +8,7 @@ from rotorwave.core.units import format_count
 from rotorwave.datasets.findings import Finding
 from rotorwave.evaluation.audit.study import Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
-from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.features.forensics import MARK_SAMPLES, read_marks
 from rotorwave.recordings.recording import Recording
 
@@ -46,7 +46,7 @@ def _run(subject: Subject) -> Outcome:
         "with different labels": relabelled,
     }
     cells = {name: {"pairs": len(pairs)} for name, pairs in counts.items()}
-    grid = Grid("duplicates", "Recordings that hold the same samples", "Kind", cells)
+    grid = ResultTable("duplicates", "Recordings that hold the same samples", "Kind", cells)
     # Overlapping cuts that the user has already put in one group are no fault.
     ungrouped = {(a, b) for a, b in exact | near if entries[a].group != entries[b].group}
     if not (faults := sorted(ungrouped | relabelled)):

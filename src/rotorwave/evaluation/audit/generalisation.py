@@ -12,8 +12,8 @@ from rotorwave.evaluation.audit.study import NotApplicable, Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject, only_recordings
 from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.fits import Fit
-from rotorwave.evaluation.grids import Grid
-from rotorwave.evaluation.splitting import SHUFFLED, Fold
+from rotorwave.evaluation.folds import SHUFFLED, Fold
+from rotorwave.evaluation.result_tables import ResultTable
 
 RUN = "run"
 SAME, OTHER = "same condition", "other conditions"
@@ -30,8 +30,8 @@ def _leak_gap(subject: Subject) -> Outcome:
     gap = {name: leaking[name] - honest[name] for name in honest}
     cells = {trial.split.name: honest, "shuffled (LEAKS)": leaking}
     grids = [
-        Grid("leak", "The same model on both splits", "Split", cells, "bars"),
-        Grid("leak_gap", "The leak gap", "", {"shuffled minus honest": gap}),
+        ResultTable("leak", "The same model on both splits", "Split", cells, "bars"),
+        ResultTable("leak_gap", "The leak gap", "", {"shuffled minus honest": gap}),
     ]
     remark = (
         f"A shuffled split, which leaks, would raise {subject.name}'s segment accuracy from "
@@ -67,8 +67,8 @@ def transfer(subject: Subject, *, only: str | None = None, rotate: bool = True) 
         title = f"Segment accuracy across {name}" + f", without {', '.join(absent)}" * bool(absent)
         means = {name: {SAME: same, OTHER: other, "drop": same - other}}
         grids += [
-            Grid(f"transfer_{name}", title, "Trained on (rows), tested on", cells, "matrix"),
-            Grid(f"transfer_{name}_means", "Means", "Condition", means),
+            ResultTable(f"transfer_{name}", title, "Trained on (rows), tested on", cells, "matrix"),
+            ResultTable(f"transfer_{name}_means", "Means", "Condition", means),
         ]
         if same - other >= _NOTABLE:
             remarks.append(

@@ -3,10 +3,10 @@
 import numpy as np
 
 from rotorwave.datasets.findings import Finding
-from rotorwave.evaluation.audit.probing import beats_chance
+from rotorwave.evaluation.audit.probes import beats_chance
 from rotorwave.evaluation.audit.study import Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
-from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.features.forensics import STATE
 
 _LEVEL, _ALL = "noise level", "all of it together"
@@ -65,7 +65,7 @@ def _run(subject: Subject) -> Outcome:
                 list(telling),
             )
         )
-    grid = Grid("receiver", "Class named from the receiver's state", "From", cells, "bars")
+    grid = ResultTable("receiver", "Class named from the receiver's state", "From", cells, "bars")
     return Outcome([grid], findings)
 
 

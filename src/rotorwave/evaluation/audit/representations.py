@@ -8,12 +8,12 @@ import numpy as np
 from rotorwave.core.errors import InputError
 from rotorwave.datasets.splits import grouped_folds
 from rotorwave.dsp.types import Indices
-from rotorwave.evaluation.audit.probing import linear, linear_cka, probe, probe_class, spread_out
+from rotorwave.evaluation.audit.probes import linear, linear_cka, probe, probe_class, spread_out
 from rotorwave.evaluation.audit.study import NotApplicable, Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
 from rotorwave.evaluation.audit.sweeps import majority
-from rotorwave.evaluation.grids import Figure, Grid
 from rotorwave.evaluation.metrics import Scores, mcnemar_p
+from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.models.explanation import grad_cam, has_grad_cam
 
 ENSEMBLE = "majority of all"
@@ -45,7 +45,9 @@ def _probes(subject: Subject) -> Outcome:
         for name, x in results.items()
     }
     drawn = ("balanced_accuracy", "chance")
-    return Outcome([Grid("probes", "What a linear probe can read", "Target", cells, "bars", drawn)])
+    return Outcome(
+        [ResultTable("probes", "What a linear probe can read", "Target", cells, "bars", drawn)]
+    )
 
 
 def _grad_cam(subject: Subject) -> Outcome:
@@ -99,8 +101,10 @@ def _agreement(*subjects: Subject) -> Outcome:
     models[ENSEMBLE] = {"segment_accuracy": float(np.mean(votes == a.truth))}
     return Outcome(
         [
-            Grid("ensemble", "Each model, and all", "Model", models, "bars", ["segment_accuracy"]),
-            Grid("agreement", "Agreement and McNemar's test", "Pair", pairs),
+            ResultTable(
+                "ensemble", "Each model, and all", "Model", models, "bars", ["segment_accuracy"]
+            ),
+            ResultTable("agreement", "Agreement and McNemar's test", "Pair", pairs),
         ]
     )
 
@@ -117,7 +121,7 @@ def _cka(*subjects: Subject) -> Outcome:
         for x, test, rows in zip(subjects, tests, _shared_rows(keys), strict=True)
     }
     cells = {a: {b: linear_cka(features[a], features[b]) for b in features} for a in features}
-    return Outcome([Grid("cka", "Linear CKA", "Model", cells, "matrix")])
+    return Outcome([ResultTable("cka", "Linear CKA", "Model", cells, "matrix")])
 
 
 PROBES = Study(

@@ -5,7 +5,7 @@ import numpy as np
 from rotorwave.datasets.findings import Finding
 from rotorwave.evaluation.audit.study import Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject, Variant, with_features
-from rotorwave.evaluation.grids import Figure, Grid
+from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.features.alterations import Gain, Noise
 from rotorwave.features.forensics import STATE
 from rotorwave.features.psd import NormalizedPsd
@@ -38,7 +38,9 @@ def _gain(subject: Subject) -> Outcome:
         for gain_db in sorted(results)
     }
     drawn = ["normalised", "raw"][: 1 + bool(raw)]
-    grid = Grid("gain", "Segment accuracy under a change of gain", "Gain", cells, "lines", drawn)
+    grid = ResultTable(
+        "gain", "Segment accuracy under a change of gain", "Gain", cells, "lines", drawn
+    )
     if (most := max(changed.values())) <= _MAX_CHANGED_BY_GAIN:
         return Outcome([grid])
     text = (
@@ -72,7 +74,7 @@ def _noise(subject: Subject) -> Outcome:
         for name, variant in variants.items()
     }
     return Outcome(
-        [Grid("noise", "Accuracy under added noise", "Power over noise", cells, "lines")]
+        [ResultTable("noise", "Accuracy under added noise", "Power over noise", cells, "lines")]
     )
 
 

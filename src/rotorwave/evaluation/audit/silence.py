@@ -7,11 +7,11 @@ import numpy as np
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES
 from rotorwave.datasets.findings import Finding
 from rotorwave.dsp.types import Indices
-from rotorwave.evaluation.audit.probing import beats_chance, probe_class, spread_out, voted
+from rotorwave.evaluation.audit.probes import beats_chance, probe_class, spread_out, voted
 from rotorwave.evaluation.audit.study import NotApplicable, Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
 from rotorwave.evaluation.cross_validation import Trial
-from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.extraction import extract_features
 
@@ -46,7 +46,7 @@ def _run(subject: Subject) -> Outcome:
         for name, scores in (("segments", segments), ("recordings", recordings))
     }
     title = f"Class named from silent {data.method.segment_ms:.3g} ms segments of {classes} classes"
-    grid = Grid("silence", title, "Silent", cells, "bars", ("balanced_accuracy", "chance"))
+    grid = ResultTable("silence", title, "Silent", cells, "bars", ("balanced_accuracy", "chance"))
     finding = Finding(
         "silence",
         f"The features of {subject.name} name the class from silence: "

@@ -7,7 +7,7 @@ from typing import Literal
 from rotorwave.datasets.findings import Finding
 from rotorwave.dsp.types import Floats
 from rotorwave.evaluation.audit.subject import Subject, Variant
-from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.result_tables import ResultTable
 
 
 class NotApplicable(Exception):
@@ -21,7 +21,7 @@ class Outcome:
     ``heat_maps`` holds a segment's features and their Grad-CAM for each class.
     """
 
-    grids: Sequence[Grid] = ()
+    grids: Sequence[ResultTable] = ()
     findings: Sequence[Finding] = ()
     remarks: Sequence[str] = ()
     heat_maps: dict[str, tuple[Floats, Floats]] = field(default_factory=dict)

@@ -9,14 +9,14 @@ import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.datasets.catalog import Entry
+from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.findings import Columns, grid_columns
-from rotorwave.datasets.mapping import map_catalog
 from rotorwave.dsp.types import Floats, Mask
-from rotorwave.evaluation.audit.probing import probe, spread_out, trees
+from rotorwave.evaluation.audit.probes import probe, spread_out, trees
 from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.metrics import Scores
 from rotorwave.features.alterations import Alteration, Altered, AlteredMany
-from rotorwave.features.caching import CachedSegments, cached_segments
+from rotorwave.features.feature_cache import CachedSegments, cached_segments
 from rotorwave.features.forensics import Forensics
 from rotorwave.features.rows import Rows
 from rotorwave.features.segments import Extractor, Segmenter

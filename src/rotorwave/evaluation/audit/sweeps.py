@@ -7,7 +7,7 @@ import numpy as np
 from rotorwave.dsp.types import Doubles
 from rotorwave.evaluation.audit.study import NotApplicable, Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject, Variant
-from rotorwave.evaluation.grids import Figure, Grid
+from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.features.alterations import Window
 from rotorwave.models.extraction import extract_features
 
@@ -61,8 +61,8 @@ def _window_sweep(subject: Subject) -> Outcome:
     lengths = {window_name(whole_ms / x): {"segment_accuracy": single[x]} for x in single}
     return Outcome(
         [
-            Grid("window", "One window of each length", "Window", lengths, "lines"),
-            Grid("voting", "Voting against one window of the same total", "Windows", voting),
+            ResultTable("window", "One window of each length", "Window", lengths, "lines"),
+            ResultTable("voting", "Voting against one window of the same total", "Windows", voting),
         ]
     )
 
@@ -86,7 +86,9 @@ def _resolution_sweep(subject: Subject) -> Outcome:
             if other != method:
                 trial = trial.refit(extract_features(data.catalog, other, tuning=data.tuning))
             cells[str(bins)] = trial.predictions.accuracies
-    return Outcome([Grid("resolution", "Accuracy by frequency bins", "Bins", cells, "lines")])
+    return Outcome(
+        [ResultTable("resolution", "Accuracy by frequency bins", "Bins", cells, "lines")]
+    )
 
 
 WINDOW = Study(

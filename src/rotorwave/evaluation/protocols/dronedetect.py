@@ -5,10 +5,17 @@ from typing import Any
 from rotorwave.evaluation.audit.generalisation import OTHER, RUN, SAME
 from rotorwave.evaluation.audit.representations import ENSEMBLE
 from rotorwave.evaluation.audit.sweeps import RESOLUTIONS, window_name
-from rotorwave.evaluation.protocols.protocol import Line, Protocol, Setup, Source, Table, job
-from rotorwave.evaluation.splitting import SplitPlan
+from rotorwave.evaluation.folds import SplitPlan
+from rotorwave.evaluation.protocols.protocol import (
+    Line,
+    Protocol,
+    PublishedDataset,
+    Setup,
+    Table,
+    job,
+)
 
-DRONEDETECT = Source(
+DRONEDETECT = PublishedDataset(
     corpus="dronedetect",
     title="DroneDetect",
     recordings=390,

@@ -1,10 +1,10 @@
 """The IQ and spectrogram fusion paper's tables 1 to 3, on Noisy Drone RF."""
 
-from rotorwave.evaluation.protocols.protocol import Protocol, Setup, Source, Table, job
+from rotorwave.evaluation.folds import HOLDOUT, SplitPlan
+from rotorwave.evaluation.protocols.protocol import Protocol, PublishedDataset, Setup, Table, job
 from rotorwave.evaluation.results import snr_band
-from rotorwave.evaluation.splitting import HOLDOUT, SplitPlan
 
-NOISY_DRONE_RF = Source(
+NOISY_DRONE_RF = PublishedDataset(
     corpus="noisy-drone-rf",
     title="Noisy Drone RF, version 1",
     recordings=98_705,

@@ -4,10 +4,17 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rotorwave.datasets.recipes import dronerf_spectrum
-from rotorwave.evaluation.protocols.protocol import Line, Protocol, Setup, Source, Table, job
-from rotorwave.evaluation.splitting import GROUPED, SHUFFLED, SplitPlan
+from rotorwave.evaluation.folds import GROUPED, SHUFFLED, SplitPlan
+from rotorwave.evaluation.protocols.protocol import (
+    Line,
+    Protocol,
+    PublishedDataset,
+    Setup,
+    Table,
+    job,
+)
 
-DRONERF = Source(
+DRONERF = PublishedDataset(
     corpus="dronerf",
     title="DroneRF",
     recordings=454,
@@ -16,7 +23,7 @@ DRONERF = Source(
     quick_groups=4,
     quick_s=20e-3 * dronerf_spectrum.WINDOW_MS,
 )
-DRONERFA = Source(
+DRONERFA = PublishedDataset(
     corpus="dronerfa",
     title="DroneRFa",
     recordings=144,

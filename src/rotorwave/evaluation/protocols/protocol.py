@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rotorwave.datasets.catalog import Catalog
-from rotorwave.evaluation.grids import Figure
-from rotorwave.evaluation.splitting import SplitPlan
+from rotorwave.evaluation.folds import SplitPlan
+from rotorwave.evaluation.result_tables import Figure
 from rotorwave.models.method import Method
 from rotorwave.models.registry import find_method
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class PublishedDataset:
     """A public dataset as a paper used it. The whole has at least these recordings and values.
 
     A quick run takes ``quick_groups`` groups for each class and value of ``quick_columns``, and
@@ -34,11 +34,11 @@ class Source:
 class Setup:
     """A model with its settings, on a dataset."""
 
-    source: Source
+    source: PublishedDataset
     method: Method
 
     @classmethod
-    def of(cls, source: Source, model: str, **settings: Any) -> "Setup":
+    def of(cls, source: PublishedDataset, model: str, **settings: Any) -> "Setup":
         # The papers give every window its file's label, also where nothing transmits.
         return cls(source, find_method(model).configure({"labelling": "plain", **settings}))
 
@@ -89,5 +89,5 @@ class Protocol:
         return list(dict.fromkeys(line.job for table in self.tables for line in table.lines))
 
     @property
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[PublishedDataset]:
         return list(dict.fromkeys(setup.source for job in self.jobs for setup in job.setups))

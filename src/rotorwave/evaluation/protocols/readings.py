@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from rotorwave.evaluation.audit.auditing import STUDIES as AUDIT_STUDIES
 from rotorwave.evaluation.audit.generalisation import transfer
+from rotorwave.evaluation.audit.runner import STUDIES as AUDIT_STUDIES
 from rotorwave.evaluation.audit.study import Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
-from rotorwave.evaluation.grids import Grid
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.models.network_method import NetworkMethod
 
 _WEIGHT_BYTES = 4
@@ -29,7 +29,7 @@ def _scores(subject: Subject) -> Outcome:
         for average in ("macro", "weighted")
     }
     classes = replace(scores.class_grid("segment"), name="classes")
-    return Outcome([Grid("overall", "", "", overall), classes, *scores.slice_grids()])
+    return Outcome([ResultTable("overall", "", "", overall), classes, *scores.slice_grids()])
 
 
 def _cost(subject: Subject) -> Outcome:
@@ -40,7 +40,7 @@ def _cost(subject: Subject) -> Outcome:
         "latency, ms": cost.latency_ms,
         "memory, MB": _WEIGHT_BYTES * cost.parameters / 1e6,
     }
-    return Outcome([Grid("cost", "", "", {"model": cells})])
+    return Outcome([ResultTable("cost", "", "", {"model": cells})])
 
 
 def _branches(subject: Subject) -> Outcome:
@@ -51,7 +51,9 @@ def _branches(subject: Subject) -> Outcome:
     for name, weights in network.named_parameters():
         part = next((x for x in ("iq", "spectrogram") if x in name.split(".")), "head")
         counts.update({part: weights.numel(), "total": weights.numel()})
-    return Outcome([Grid("branches", "", "", {x: {"parameters": counts[x]} for x in counts})])
+    return Outcome(
+        [ResultTable("branches", "", "", {x: {"parameters": counts[x]} for x in counts})]
+    )
 
 
 _OWN: dict[str, Callable[[Subject], Outcome]] = {

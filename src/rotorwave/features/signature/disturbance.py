@@ -11,10 +11,10 @@ from rotorwave.features.augmentation import generator_for
 from rotorwave.features.masking import gaussian_noise
 from rotorwave.features.signature.evidence import Evidence
 from rotorwave.features.signature.extractor import SignatureFeatures
-from rotorwave.features.signature.picture import Layout
+from rotorwave.features.signature.snr_map import MapLayout
 from rotorwave.links import link_table
 from rotorwave.simulation import Emitter, Receiver
-from rotorwave.simulation.rendering import render, split_into_pieces
+from rotorwave.simulation.propagation import render, split_into_pieces
 from rotorwave.simulation.transmitter import channels_in_view, place_emitter
 
 # A narrower receiver is not where these links are, or could not tell them from noise.
@@ -61,7 +61,7 @@ class DisturbedCopies:
         return features
 
     def disturb(self, segment: Samples, rng: Generator) -> Samples | None:
-        evidence = Evidence(segment, Layout(self.extractor.segment_samples))
+        evidence = Evidence(segment, MapLayout(self.extractor.segment_samples))
         if evidence.constant or not evidence.readable:
             return None
         floor = evidence.steady_floor or evidence.picture.floor

@@ -7,8 +7,8 @@ import scipy.fft
 from scipy.ndimage import uniform_filter1d
 
 from rotorwave.dsp.types import Floats, Samples
-from rotorwave.features.signature.picture import Layout, Picture, frame_power
 from rotorwave.features.signature.scales import TINY
+from rotorwave.features.signature.snr_map import MapLayout, SnrMap, frame_power
 
 _SKETCH_SAMPLES = 16_384
 _MAX_LAG = 8192
@@ -32,7 +32,7 @@ _LOPSIDED = 10.0
 class Evidence:
     """``power`` is NaN or 0 for a segment that is damaged, and then nothing else may be read."""
 
-    def __init__(self, samples: Samples, layout: Layout) -> None:
+    def __init__(self, samples: Samples, layout: MapLayout) -> None:
         self.layout = layout
         sketch = samples[:: len(samples) // _SKETCH_SAMPLES | 1]
         self.power = float(np.vdot(samples, samples).real) / len(samples)
@@ -52,8 +52,8 @@ class Evidence:
         return 0 < self.power < np.inf
 
     @cached_property
-    def picture(self) -> Picture:
-        return Picture(self.samples, self.layout, scale=self.power**-0.5)
+    def picture(self) -> SnrMap:
+        return SnrMap(self.samples, self.layout, scale=self.power**-0.5)
 
     @cached_property
     def kurtosis(self) -> float:

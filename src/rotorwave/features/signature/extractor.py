@@ -11,8 +11,8 @@ from scipy.ndimage import uniform_filter1d
 from rotorwave.dsp.types import Floats, Mask, Samples
 from rotorwave.features.signature import scales
 from rotorwave.features.signature.evidence import Evidence
-from rotorwave.features.signature.picture import BAND_WIDTHS, DURATIONS, Layer, Layout
 from rotorwave.features.signature.scales import TINY, band_means, band_peaks, centered_log, pooled
+from rotorwave.features.signature.snr_map import BAND_WIDTHS, DURATIONS, Layer, MapLayout
 
 _BANDS = 32
 _ENVELOPE_BANDS = 48
@@ -145,7 +145,7 @@ class SignatureFeatures:
 
     @property
     def min_samples(self) -> int:
-        return Layout(self.segment_samples).min_samples
+        return MapLayout(self.segment_samples).min_samples
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -154,7 +154,7 @@ class SignatureFeatures:
     def __call__(self, segments: Samples) -> Floats:
         features = np.zeros((len(segments), *self.shape), np.float32)
         for row, segment in zip(features, segments, strict=True):
-            evidence = Evidence(segment, Layout(self.segment_samples))
+            evidence = Evidence(segment, MapLayout(self.segment_samples))
             if not evidence.readable:
                 row[:] = np.nan
             elif evidence.holds_signal:

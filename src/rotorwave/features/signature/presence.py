@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.features.segments import Extractor
 from rotorwave.features.signature.evidence import Evidence
-from rotorwave.features.signature.picture import Layout
+from rotorwave.features.signature.snr_map import MapLayout
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Listening:
         return self.extractor.shape
 
     def __call__(self, segments: Samples) -> Floats:
-        layout = Layout(segments.shape[1])
+        layout = MapLayout(segments.shape[1])
         # Too few samples to tell from noise get the benefit of the doubt.
         if not self.heard and (
             layout.segment_samples < layout.min_samples

@@ -11,10 +11,10 @@ from pathlib import Path
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import escape_name, unwritable
 from rotorwave.detection import Detection
-from rotorwave.monitoring.capturing import Layout, unused_name
 from rotorwave.monitoring.events import Alert, Event, Observer, Problem, Status
 from rotorwave.monitoring.intake import Chunk
 from rotorwave.monitoring.outputs.outlet import Courier, Sink
+from rotorwave.monitoring.recorder import SpanLog, unused_name
 from rotorwave.monitoring.settings import Settings
 from rotorwave.monitoring.sources.source import Source
 from rotorwave.recordings.metadata import Annotation
@@ -105,7 +105,7 @@ class _ClipFolder(Sink[_Clip]):
         self._source, self._quota_bytes = source, quota_bytes
 
     def send(self, item: _Clip) -> None:
-        source, alert, layout = self._source, item.alert, Layout()
+        source, alert, layout = self._source, item.alert, SpanLog()
         for chunk in item.chunks:
             layout.add(chunk)
         self._make_room(layout.samples * source.sample_format.sample_bytes + _METADATA_BYTES)

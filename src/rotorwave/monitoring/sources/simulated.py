@@ -8,7 +8,7 @@ from threading import Event
 from rotorwave.monitoring.sources.source import Arrivals, Gatherer, Source
 from rotorwave.recordings.sample_format import SampleFormat, Values
 from rotorwave.simulation import Emitter, Scene, compose_scene, limits
-from rotorwave.simulation.composing import DEFAULT_CENTER_HZ, DEFAULT_RATE_HZ
+from rotorwave.simulation.named_scenes import DEFAULT_CENTER_HZ, DEFAULT_RATE_HZ
 
 _SNR_DB = 15.0
 # Simulating takes a core or two, so the show plays each of its scenes in a loop. Every link in it

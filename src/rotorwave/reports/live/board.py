@@ -17,8 +17,8 @@ import numpy as np
 
 from rotorwave.core.units import format_count
 from rotorwave.detection import Detection
-from rotorwave.detection.detector import Look
-from rotorwave.detection.grid import pool_rows
+from rotorwave.detection.bursts.grid import pool_rows
+from rotorwave.detection.detector import SearchedBatch
 from rotorwave.detection.results import UNKNOWN
 from rotorwave.monitoring.events import Event, Observer, Problem, Status
 from rotorwave.monitoring.sources.source import Source
@@ -55,7 +55,7 @@ class Board(Observer):
         self._viewers: dict[str, float] = {}
         self._time_s = 0.0
 
-    def on_look(self, center_hz: float | None, look: Look) -> None:
+    def on_batch(self, center_hz: float | None, look: SearchedBatch) -> None:
         self._time_s = look.stop_s
         if len(look.cells) < _AVERAGED_COLUMNS:
             return
@@ -118,7 +118,7 @@ class Board(Observer):
                 self._items.popleft()
 
 
-def _pixels(look: Look) -> np.ndarray:
+def _pixels(look: SearchedBatch) -> np.ndarray:
     """Shape (rows, bins), from the transform that the detector has already made."""
     means = pool_rows(look.cells, _AVERAGED_COLUMNS)
     rows = min(len(means), 2 ** max(0, round(math.log2((look.stop_s - look.start_s) / _ROW_S))))

@@ -9,9 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.links.codes import BARKER, msk_tones, zigbee_codes
 from rotorwave.links.schema import Fsk, WifiDsss
-from rotorwave.simulation.waveforms.sampling import (
-    Grid,
+from rotorwave.simulation.waveforms.sample_clock import (
     Message,
+    SampleClock,
     interpolate,
     phasor,
     random_signs,
@@ -22,7 +22,7 @@ _STEPS_PER_CHIP = 4
 _CHIP_REACH = 2
 
 
-def modulate_fsk(waveform: Fsk, grid: Grid, message: Message) -> Samples:
+def modulate_fsk(waveform: Fsk, grid: SampleClock, message: Message) -> Samples:
     count = math.ceil(message.duration_s * waveform.symbol_rate_hz) + 4
     tones = np.repeat(_tones(waveform, count, message), _STEPS_PER_SYMBOL)
     if waveform.gaussian_bt is not None:
@@ -32,7 +32,7 @@ def modulate_fsk(waveform: Fsk, grid: Grid, message: Message) -> Samples:
     return phasor(interpolate(cycles, grid, rate_hz=rate_hz))
 
 
-def modulate_wifi_dsss(waveform: WifiDsss, grid: Grid, message: Message) -> Samples:
+def modulate_wifi_dsss(waveform: WifiDsss, grid: SampleClock, message: Message) -> Samples:
     count = math.ceil(message.duration_s * waveform.chip_rate_hz) + 1
     chips = _spread(BARKER, count, message.payload_rng)
     neighbours = sliding_window_view(np.pad(chips, _CHIP_REACH), 2 * _CHIP_REACH + 1)

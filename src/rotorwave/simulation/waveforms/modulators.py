@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from rotorwave.dsp.types import Samples
 from rotorwave.links import schema
 from rotorwave.simulation.waveforms import keying, ofdm, sweeps, video
-from rotorwave.simulation.waveforms.sampling import Grid, Message
+from rotorwave.simulation.waveforms.sample_clock import Message, SampleClock
 
 
 class Modulator(NamedTuple):
     """``span`` is the width, in bandwidths, that holds the waveform and its skirts."""
 
-    modulate: Callable[[Any, Grid, Message], Samples]
+    modulate: Callable[[Any, SampleClock, Message], Samples]
     span: float
 
 

@@ -9,7 +9,7 @@ from scipy import fft
 from rotorwave.dsp.types import Doubles, Samples
 from rotorwave.links.codes import zadoff_chu
 from rotorwave.links.schema import Ofdm, WifiOfdm
-from rotorwave.simulation.waveforms.sampling import Grid, Message, phasor, random_signs
+from rotorwave.simulation.waveforms.sample_clock import Message, SampleClock, phasor, random_signs
 
 # IEEE 802.11's training sequences on subcarriers -26 to 26, and its pilots.
 _SHORT_TRAINING = "00+000-000+000-000-000+0000000-000-000+000+000+000+00"
@@ -19,7 +19,7 @@ _PILOT_SIGNS = np.array([1, 1, 1, -1])
 _WIFI_HEADER_SYMBOLS = 5
 
 
-def modulate_ofdm(waveform: Ofdm, grid: Grid, message: Message) -> Samples:
+def modulate_ofdm(waveform: Ofdm, grid: SampleClock, message: Message) -> Samples:
     useful_s = 1 / waveform.subcarrier_spacing_hz
     # The slack stops the long prefixes from counting as one more symbol.
     count = math.ceil(message.duration_s / (useful_s + waveform.prefix_s) - 0.1)
@@ -42,7 +42,7 @@ def modulate_ofdm(waveform: Ofdm, grid: Grid, message: Message) -> Samples:
     )
 
 
-def modulate_wifi_ofdm(waveform: WifiOfdm, grid: Grid, message: Message) -> Samples:
+def modulate_wifi_ofdm(waveform: WifiOfdm, grid: SampleClock, message: Message) -> Samples:
     rng, middle = message.payload_rng, waveform.subcarriers // 2
     symbol_s = 1 / waveform.subcarrier_spacing_hz + waveform.prefix_s
     count = max(_WIFI_HEADER_SYMBOLS + 1, math.ceil(message.duration_s / symbol_s))
@@ -96,7 +96,7 @@ def _random_qam(
 
 
 def _sum_subcarriers(
-    symbols: Samples, grid: Grid, *, spacing_hz: float, starts_s: Doubles, origins_s: Doubles
+    symbols: Samples, grid: SampleClock, *, spacing_hz: float, starts_s: Doubles, origins_s: Doubles
 ) -> Samples:
     """Evaluate symbols of shape (symbols, subcarriers) exactly at the grid's instants.
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from rotorwave.dsp.types import Samples
 from rotorwave.links.schema import Lora, SweptTone
-from rotorwave.simulation.waveforms.sampling import Grid, Message, interpolate, phasor
+from rotorwave.simulation.waveforms.sample_clock import Message, SampleClock, interpolate, phasor
 
 # The private-network sync word 0x12, as the two chirps that carry it.
 _SYNC_CHIPS = (8, 16)
@@ -14,7 +14,7 @@ _DOWN_CHIRPS = 2.25
 _JITTER_RATE_HZ = 2e6
 
 
-def modulate_lora(waveform: Lora, grid: Grid, message: Message) -> Samples:
+def modulate_lora(waveform: Lora, grid: SampleClock, message: Message) -> Samples:
     """A preamble of plain up-chirps, the sync word, 2¼ down-chirps, then shifted up-chirps."""
     chips = 2**waveform.spreading_factor
     symbol_s = chips / message.bandwidth_hz
@@ -34,7 +34,7 @@ def modulate_lora(waveform: Lora, grid: Grid, message: Message) -> Samples:
     return phasor(cycles)
 
 
-def modulate_swept_tone(waveform: SweptTone, grid: Grid, message: Message) -> Samples:
+def modulate_swept_tone(waveform: SweptTone, grid: SampleClock, message: Message) -> Samples:
     """Frequency and amplitude follow the mains; the tone is ragged as it starts and stops."""
     steps = math.ceil(message.duration_s * _JITTER_RATE_HZ) + 1
     drive = np.sin(np.linspace(0, np.pi, steps))

@@ -14,7 +14,7 @@ from scipy import fft
 
 from rotorwave.dsp.types import Doubles, Floats, Mask, Samples
 from rotorwave.links.schema import FmVideo
-from rotorwave.simulation.waveforms.sampling import Grid, Message, interpolate, phasor
+from rotorwave.simulation.waveforms.sample_clock import Message, SampleClock, interpolate, phasor
 
 _LINE_PIXELS = 864
 _PICTURE = slice(132, 844)
@@ -36,7 +36,7 @@ class _Frame:
     pan_pixels: int
 
 
-def modulate_fm_video(waveform: FmVideo, grid: Grid, message: Message) -> Samples:
+def modulate_fm_video(waveform: FmVideo, grid: SampleClock, message: Message) -> Samples:
     frame = _frame(waveform, message.device_seed)
     first_line = math.floor(grid.first_s * waveform.line_rate_hz)
     line_count = math.ceil(grid.count / grid.rate_hz * waveform.line_rate_hz) + 2

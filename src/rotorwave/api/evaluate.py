@@ -1,0 +1,140 @@
+"""evaluate and compare."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Unpack
+
+from rotorwave.api.deployment import is_model_file
+from rotorwave.api.inputs import Data, DataOptions, open_dataset
+from rotorwave.api.train import Settings, configure
+from rotorwave.core.errors import InputError
+from rotorwave.core.files import PathLike, check_output
+from rotorwave.datasets.catalog import Catalog
+from rotorwave.evaluation.cross_validation import prepare_trials
+from rotorwave.evaluation.folds import GROUPED, SplitPlan
+from rotorwave.evaluation.held_out import score_model
+from rotorwave.evaluation.open_set import hold_out_classes, meet_strangers
+from rotorwave.evaluation.results import Evaluation
+from rotorwave.models.method import Run
+from rotorwave.models.model import Model
+from rotorwave.models.model_file import as_model
+from rotorwave.models.registry import DEFAULT_MODEL
+from rotorwave.models.training import train_model
+
+Candidate = str | PathLike | Model
+
+
+class TrialOptions(DataOptions, total=False):
+    """As the flags of the same names. ``settings`` are those after --set."""
+
+    split: str | None
+    folds: int
+    segment_ms: float | None
+    epochs: int | None
+    settings: Settings | None
+    seed: int
+    device: str
+    report: PathLike | None
+
+
+class EvaluateOptions(TrialOptions, total=False):
+    test: Data | None
+    out: PathLike | None
+    open_set: bool
+
+
+def evaluate(
+    data: Data, model: Candidate = DEFAULT_MODEL, **options: Unpack[EvaluateOptions]
+) -> Evaluation:
+    """Score a model on recordings that it has not seen. `compare` describes the options."""
+    return compare(data, [model], **options)[0]
+
+
+def compare(
+    data: Data,
+    models: Sequence[Candidate],
+    *,
+    split: str | None = None,
+    folds: int = 5,
+    test: Data | None = None,
+    segment_ms: float | None = None,
+    epochs: int | None = None,
+    settings: Settings | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    report: PathLike | None = None,
+    out: PathLike | None = None,
+    open_set: bool = False,
+    **options: Unpack[DataOptions],
+) -> list[Evaluation]:
+    """Score several models on the same recordings and folds.
+
+    A name is cross-validated on ``data``: ``split`` is grouped, holdout, shuffled, or a column
+    whose values are left out in turn. With ``test``, it is trained on ``data`` and scored there.
+    A saved model is scored on ``test`` if that is given, and else on ``data``.
+    ``out`` is a folder for the splits and the per-segment predictions, as Parquet.
+    ``open_set`` also scores `unknown`, on classes held out in turn or on those only ``test`` has.
+    """
+    saved = {x: as_model(x) for x in models if not _is_name(x)}
+    names = [str(x) for x in dict.fromkeys(models) if x not in saved]
+    _check_design(names, bool(saved), split=split, has_test=test is not None)
+    if not names and (segment_ms or epochs or settings):
+        raise InputError(
+            "A saved model has its own settings. Drop --segment-ms, --epochs and --set."
+        )
+    methods = configure(names, segment_ms, settings, epochs) if names else []
+    page = None if report is None else check_output(report, suffix=".html")
+    if out is not None:
+        from rotorwave.evaluation import result_files
+
+        result_files.check_results_folder(Path(out))
+    catalog, run = open_dataset(data, **options), Run(seed, device)
+    if test is None and not saved:
+        plan = SplitPlan(split or GROUPED, folds, seed)
+        results = []
+        for trial in prepare_trials(catalog, methods, plan, run):
+            unknowns = hold_out_classes(trial) if open_set else None
+            results.append(replace(trial.evaluation(), open_set=unknowns))
+    else:
+        unseen = catalog if test is None else _open_test(test, options)
+        finished = {
+            x.name: train_model(catalog, replace(x, unknowns=open_set), run) for x in methods
+        }
+        for source, model in saved.items():
+            name = model.method.name if source is model else str(source)
+            finished[f"{name} ({len(finished) + 1})" if name in finished else name] = model
+        results = []
+        for name, model in finished.items():
+            unknowns = meet_strangers(model, unseen) if open_set else None
+            results.append(replace(score_model(model, unseen, name=name), open_set=unknowns))
+    if out is not None:
+        result_files.save_results(results, Path(out))
+    if page:
+        from rotorwave.reports.evaluation_report import write_evaluation_report
+
+        write_evaluation_report(page, results)
+    return results
+
+
+def _is_name(model: Candidate) -> bool:
+    return isinstance(model, str) and not (is_model_file(model) or os.sep in model)
+
+
+def _open_test(test: Data, options: DataOptions) -> Catalog:
+    """An open catalog is taken as it is, which lets the two sides differ in their options."""
+    return test if isinstance(test, Catalog) else open_dataset(test, **options)
+
+
+def _check_design(names: Sequence[str], saved: bool, *, split: str | None, has_test: bool) -> None:
+    if not (names or saved):
+        raise InputError("No model was given. Give at least one, by name or as a file.")
+    if split and (has_test or saved):
+        tested = "--test" if has_test else "A saved model"
+        raise InputError(f"{tested} leaves nothing to split. Drop --split.")
+    if names and saved and not has_test:
+        raise InputError(
+            f"A saved model is scored on all of DATA and {names[0]} on folds of it, which cannot "
+            "be compared. Give --test DATA for both, or evaluate them one at a time."
+        )

@@ -1,0 +1,41 @@
+"""reproduce."""
+
+import os
+from collections.abc import Callable, Sequence
+
+from rotorwave.api.inputs import open_dataset
+from rotorwave.core.files import PathLike, check_output
+from rotorwave.datasets.catalog import Catalog
+from rotorwave.evaluation.protocols.runner import Bench, Reproduction, find_protocol
+from rotorwave.models.method import Run
+
+
+def reproduce(
+    protocol: str,
+    data: PathLike | Catalog | Sequence[PathLike | Catalog],
+    *,
+    quick: bool = False,
+    seed: int = 0,
+    device: str = "auto",
+    cluster: str | None = None,
+    report: PathLike | None = None,
+    on_estimate: Callable[[float], None] | None = None,
+) -> Reproduction:
+    """Run md-net, fusion or dronedetect on its dataset. md-net also takes DroneRFa as a second.
+
+    ``on_estimate`` is told the expected seconds before the work starts.
+    """
+    chosen = find_protocol(protocol)
+    page = None if report is None else check_output(report, suffix=".html")
+    given = [data] if isinstance(data, str | os.PathLike | Catalog) else data
+    bench = Bench(
+        chosen, [open_dataset(x, cluster=cluster) for x in given], Run(seed, device), quick
+    )
+    if on_estimate:
+        on_estimate(sum(bench.estimates_s.values()))
+    result = bench.reproduce()
+    if page:
+        from rotorwave.reports.page import write_page
+
+        write_page(page, "reproduction.html", result=result)
+    return result

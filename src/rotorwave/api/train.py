@@ -1,0 +1,107 @@
+"""train, and turning names and settings into models."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Unpack
+
+from rotorwave.api.inputs import Data, DataOptions, open_dataset
+from rotorwave.core.errors import InputError, warn
+from rotorwave.core.files import PathLike, check_output
+from rotorwave.models.method import Method, Run
+from rotorwave.models.model import Model
+from rotorwave.models.model_file import MODEL_SUFFIX, as_model
+from rotorwave.models.network_method import NetworkMethod
+from rotorwave.models.registry import DEFAULT_MODEL, find_method
+from rotorwave.models.training import train_model
+
+Settings = Mapping[str, Any]
+
+
+def train(
+    data: Data,
+    model: str | None = None,
+    *,
+    out: PathLike | None = None,
+    start_from: Model | PathLike | None = None,
+    segment_ms: float | None = None,
+    epochs: int | None = None,
+    settings: Settings | None = None,
+    not_drones: str | Iterable[str] = (),
+    report: PathLike | None = None,
+    seed: int = 0,
+    device: str = "auto",
+    **options: Unpack[DataOptions],
+) -> Model:
+    """Fit a model on every recording, and save it to ``out`` if that is given.
+
+    ``settings`` are the model's own, as after --set. ``not_drones`` names the classes that raise
+    no alarm, besides ``background`` and ``noise``. ``start_from`` is a network to fine-tune, whose
+    settings become the defaults. ``report`` is an HTML page for the training curves.
+    """
+    parent = None if start_from is None else _fine_tunable(as_model(start_from), model)
+    if parent:
+        kind = type(parent.method)
+        method = parent.method.updated(_given([kind], segment_ms, settings, epochs))
+    else:
+        (method,) = configure([model or DEFAULT_MODEL], segment_ms, settings, epochs)
+    if out is not None:
+        check_output(out, suffix=MODEL_SUFFIX)
+    page = None if report is None else check_output(report, suffix=".html")
+    names = [not_drones] if isinstance(not_drones, str) else not_drones
+    trained = train_model(
+        open_dataset(data, **options), method, Run(seed, device), not_drones=names, parent=parent
+    )
+    if out is not None:
+        trained.save(out)
+    if page:
+        from rotorwave.reports.training_curves import write_training_report
+
+        write_training_report(page, trained)
+    return trained
+
+
+def configure(
+    names: Sequence[str],
+    segment_ms: float | None,
+    settings: Settings | None,
+    epochs: int | None = None,
+) -> list[Method]:
+    """Give each model the settings that it has. One that none of them has is an error."""
+    kinds = [find_method(name) for name in names]
+    given = _given(kinds, segment_ms, settings, epochs)
+    return [
+        kind.configure({name: given[name] for name in kind.setting_names() if name in given})
+        for kind in kinds
+    ]
+
+
+def _given(
+    kinds: Sequence[type[Method]],
+    segment_ms: float | None,
+    settings: Settings | None,
+    epochs: int | None,
+) -> Settings:
+    given = {
+        name.strip().lower().replace("-", "_"): value for name, value in (settings or {}).items()
+    }
+    known = dict.fromkeys(name for kind in kinds for name in kind.setting_names())
+    for name in given.keys() - known.keys():
+        raise InputError(f"There is no setting {name!r}. Use one of: {', '.join(known)}.")
+    if segment_ms is not None:
+        given["segment_ms"] = segment_ms
+    if epochs is not None and "epochs" in known:
+        given["epochs"] = epochs
+    elif epochs is not None:
+        warn(f"--epochs has no effect: {kinds[0].name} is not trained in epochs.")
+    return given
+
+
+def _fine_tunable(parent: Model, wanted: str | None) -> Model:
+    name = parent.method.name
+    if not isinstance(parent.method, NetworkMethod):
+        raise InputError(
+            f"--from fine-tunes a network, and this is a {name}. Train it anew on all the "
+            "recordings, without --from."
+        )
+    if wanted and find_method(wanted).name != name:
+        raise InputError(f"--from gives a {name}, but --model asks for {wanted}. Drop one of them.")
+    return parent

@@ -1,0 +1,150 @@
+"""A burst in seconds and hertz, with what has been learned about it."""
+
+import math
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from rotorwave.core.units import format_duration, format_rounded
+from rotorwave.detection.bursts.boxes import Box
+from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.detection.waveforms.snippet import Finding
+from rotorwave.dsp.types import Floats
+from rotorwave.links import Mode
+
+if TYPE_CHECKING:
+    from rotorwave.detection.signatures import Signature, WaveformTest
+
+# Receivers' filters begin to fall about this far from the centre, as a share of the rate.
+_PASSBAND_EDGE = 0.42
+# A steady signal is reported without a name only if it stands this far above the rest of the band.
+_STEADY_RATIO = 10.0
+_SPUR_BINS = 4
+
+
+@lru_cache(maxsize=1024)
+def _width_text(width_hz: int) -> str:
+    return format_rounded(width_hz, digits=2)
+
+
+@dataclass(eq=False, slots=True)
+class Burst:
+    """Frequencies are offsets from the centre.
+
+    It may go on beyond a ``hidden`` end, under another burst or outside the recording, and beyond
+    the receiver's band if ``cut``, or under a neighbour if ``flanked``. A ``steady`` one is a
+    stretch of a signal that does not stop.
+    ``fits`` are the modes whose shape it has, and ``findings`` is empty unless it was examined.
+    """
+
+    start_s: float
+    stop_s: float
+    low_hz: float
+    high_hz: float
+    snr: float
+    start_hidden: bool = False
+    stop_hidden: bool = False
+    cut: bool = False
+    flanked: bool = False
+    steady: bool = False
+    fits: tuple["Signature", ...] = ()
+    findings: dict["WaveformTest", Finding] = field(default_factory=dict)
+
+    @property
+    def duration_s(self) -> float:
+        return self.stop_s - self.start_s
+
+    @property
+    def width_hz(self) -> float:
+        return self.high_hz - self.low_hz
+
+    @property
+    def center_hz(self) -> float:
+        return (self.low_hz + self.high_hz) / 2
+
+    @property
+    def whole(self) -> bool:
+        return not (self.start_hidden or self.stop_hidden)
+
+    @property
+    def snr_db(self) -> float:
+        return 10 * math.log10(max(self.snr, 1e-3))
+
+    @property
+    def shape(self) -> str:
+        width = f"{'at least ' * self.cut}{_width_text(round(self.width_hz))}"
+        if self.steady:
+            return f"{width}, continuous"
+        length = format_duration(float(f"{self.duration_s:.3g}"))
+        return f"{width}, {'at least ' * (not self.whole)}{length}"
+
+    def score(self, test: "WaveformTest") -> float:
+        return self.findings[test].score if test in self.findings else 0.0
+
+    def share_inside(self, other: "Burst") -> float:
+        """How much of its area lies within the other's."""
+        time_s = min(self.stop_s, other.stop_s) - max(self.start_s, other.start_s)
+        band_hz = min(self.high_hz, other.high_hz) - max(self.low_hz, other.low_hz)
+        return max(time_s, 0) * max(band_hz, 0) / (self.duration_s * self.width_hz)
+
+
+class Sighting(NamedTuple):
+    """A burst that a search for one known waveform found.
+
+    ``support`` is the evidence over what is needed.
+    """
+
+    burst: Burst
+    mode: Mode
+    support: float
+    evidence: str
+
+
+def burst_of(box: Box, *, first_s: float, grid: CellGrid, floor: Floats) -> Burst:
+    low_hz, high_hz = grid.edge_hz(box.low), grid.edge_hz(box.high)
+    cut = max(-low_hz, high_hz) > _PASSBAND_EDGE * grid.sample_rate_hz
+    if not cut and box.high - box.low > 16:
+        # A filter may be much narrower than the rate; the noise then falls away beside the box.
+        low, high = round(box.low), round(box.high)
+        beside = min(floor[max(low - 3, 0)], floor[min(high + 2, grid.bins - 1)])
+        cut = bool(beside < 0.3 * floor[(low + high) // 2 - 4 : (low + high) // 2 + 5].min())
+    start_s, stop_s = (first_s + column * grid.column_s for column in (box.start, box.stop))
+    hidden = bool(box.start_hidden), bool(box.stop_hidden)
+    return Burst(start_s, stop_s, low_hz, high_hz, box.snr, *hidden, cut, bool(box.flanked))
+
+
+def is_spur(box: Box) -> bool:
+    return box.start_hidden and box.stop_hidden and box.high - box.low <= _SPUR_BINS
+
+
+def steady_bands(floor: Floats, grid: CellGrid) -> list[tuple[Burst, bool]]:
+    """Where a signal may hide in the floor itself, and whether it surely is one.
+
+    The passband as a whole is always among them, since its level may be noise or a signal.
+    """
+    smooth = ndimage.median_filter(floor, 2 * _SPUR_BINS + 1, mode="nearest")
+    lowest, typical, high = np.quantile(smooth, [0.02, 0.5, 0.75])
+    runs = ndimage.find_objects(ndimage.label(smooth > _STEADY_RATIO * typical)[0])
+    passband = np.flatnonzero(smooth > high / _STEADY_RATIO)
+    bands = [(run.start, run.stop, typical, True) for (run,) in runs]
+    bands.append((int(passband[0]), int(passband[-1]) + 1, lowest, False))
+    return [
+        (
+            Burst(
+                0.0,
+                0.0,
+                grid.edge_hz(low),
+                grid.edge_hz(stop),
+                float(floor[low:stop].mean() / noise - 1),
+                start_hidden=True,
+                stop_hidden=True,
+                cut=stop - low > 2 * _PASSBAND_EDGE * grid.bins,
+                steady=True,
+            ),
+            sure,
+        )
+        for low, stop, noise, sure in bands
+    ]

@@ -1,0 +1,212 @@
+"""Analogue FM video, by its line rate.
+
+Each sync pulse pulls the carrier to the same frequency, so the power in every narrow part of the
+signal repeats at the line rate. Looking for that needs no demodulator, and so has no FM threshold;
+nor does it need the carrier's frequency or a view of the noise.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from scipy import ndimage, special
+
+from rotorwave.core.jit import compiled
+from rotorwave.detection.bursts.grid import Batch, frame_power
+from rotorwave.dsp.types import Doubles, Floats, Samples
+
+LOOK_S = 30e-3
+MIN_SAMPLE_RATE_HZ = 2e6
+MIN_LOOK_S = 4e-3
+_MIN_HALVED_S = 24e-3
+# Frames of about 2 µs resolve the 4.7 µs sync pulse.
+_BIN_HZ = 480e3
+_HARMONICS = np.arange(1, 8)
+# Of the whole pattern. A plain picture puts much into the first.
+_MOST_SHARES = np.where(_HARMONICS == 1, 0.85, 0.6)
+_CHUNK_LINES = 4
+# Cameras run on crystals. This also takes in monochrome's 15,750 Hz.
+_LINE_RATE_TOLERANCE = 0.0012
+# Runs of bins to sum: the sync tip alone, and most of the picture.
+_RUNS = (2, 8)
+MIN_SCORE = 30.0
+# Every part of the look must show the pattern, with this share of the mean strength.
+_PARTS, _MIN_PART_SHARE = 5, 0.25
+_WIDEST_GAP_HZ = 3e6
+# The line rate must score this many times as much as any rate this many steps away, beyond what
+# noise does. Summing over a chunk has already halved those furthest away.
+_ABOVE_COMB, _MAIN_LOBE_STEPS, _BEST_IN_NOISE = 6.0, 5, 7.0
+
+
+class Video(NamedTuple):
+    """Edges are offsets from the centre frequency."""
+
+    low_hz: float
+    high_hz: float
+    line_rate_hz: float
+    nominal_line_rate_hz: float
+    score: float
+
+
+def find_video(block: Batch, sample_rate_hz: float, line_rates_hz: list[float]) -> list[Video]:
+    """Every video signal in the start of ``block``, at the best of the given line rates."""
+    n_fft = max(8, 2 ** round(math.log2(sample_rate_hz / _BIN_HZ)))
+    power = frame_power(block, n_fft, stop=block.start + round(LOOK_S * sample_rate_hz))
+    bin_hz = sample_rate_hz / n_fft
+    found = []
+    for line_rate_hz in line_rates_hz:
+        videos, doubtful = _at_line_rate(power, bin_hz, line_rate_hz)
+        found += videos
+        # Lost samples or a switch of camera break the rhythm, but in one half only.
+        if doubtful and not videos and len(power) > _MIN_HALVED_S * bin_hz:
+            for half in np.array_split(power, 2):
+                found += _at_line_rate(half, bin_hz, line_rate_hz)[0]
+    kept: list[Video] = []
+    for video in sorted(found, key=lambda video: -video.score):
+        if all(video.low_hz >= k.high_hz or video.high_hz <= k.low_hz for k in kept):
+            kept.append(video)
+    return kept
+
+
+def _at_line_rate(power: Floats, bin_hz: float, line_rate_hz: float) -> tuple[list[Video], bool]:
+    """The videos, and whether a line was turned down. There are ``bin_hz`` frames a second."""
+    harmonics, levels, times_s = _harmonics_by_chunk(power, bin_hz, line_rate_hz)
+    step_hz = 0.4 / (_HARMONICS[-1] * times_s[-1])
+    reach = math.ceil(_LINE_RATE_TOLERANCE * line_rate_hz / step_hz)
+    errors_hz = step_hz * np.arange(-reach, reach + 1)
+    turns = _HARMONICS[:, None, None] * errors_hz[:, None] * times_s
+    steering = np.exp(-2j * np.pi * turns).astype(np.complex64)
+    # Of unit mean wherever the chunks' phases are unrelated, whatever their strengths.
+    real, imaginary = (
+        _product(part, harmonics.view(np.float32)).view(np.complex64)
+        for part in (steering.real, steering.imag)
+    )
+    strength = (np.abs(real + 1j * imaginary) ** 2).sum(axis=0)
+
+    videos: list[Video] = []
+    free = np.ones(power.shape[1], bool)
+    while True:
+        score, error, run = _best_run(strength * free)
+        if score < MIN_SCORE:
+            return videos, not free.all()
+        aligned = harmonics * steering[:, error, :, None]
+        reach = round(_WIDEST_GAP_HZ / bin_hz)
+        around = slice(max(run.start - reach, 0), run.stop + reach)
+        loudness = levels[:, around].sum(axis=1)
+        # Only odd harmonics count: ZigBee's byte and symbol rates are PAL's second and fourth.
+        odd = aligned[::2, :, run]
+        if (
+            _is_rich(aligned[:, :, run].sum(axis=1))
+            and _lasts(odd)
+            and _lasts(odd[:, loudness.argsort()], only_first=True)
+            and score > _ABOVE_COMB * (_score_beside(aligned[:, :, around]) - _BEST_IN_NOISE)
+        ):
+            run = _extent(strength[error] * free, run, reach)
+            if not _is_pulsed(aligned[:, :, run].sum(axis=1)):
+                low_hz, high_hz = (
+                    (max(b - 0.5, 0) - len(free) // 2) * bin_hz for b in (run.start, run.stop)
+                )
+                measured_hz = line_rate_hz + float(errors_hz[error])
+                videos.append(Video(low_hz, high_hz, measured_hz, line_rate_hz, score))
+        free[run] = False
+
+
+def _harmonics_by_chunk(
+    power: Floats, frame_rate_hz: float, line_rate_hz: float
+) -> tuple[Samples, Floats, Doubles]:
+    """Shape (harmonics, chunks, bins), of unit energy along the chunks; their power and times."""
+    length = round(_CHUNK_LINES * frame_rate_hz / line_rate_hz)
+    chunks = power[: len(power) // length * length].reshape(-1, length, power.shape[1])
+    turns = _HARMONICS[:, None] * (line_rate_hz / frame_rate_hz)
+    basis = np.exp(-2j * np.pi * turns * np.arange(length))
+    basis -= basis.mean(axis=1, keepdims=True)
+    rows = np.vstack([basis.real, basis.imag, np.ones(length)]).astype(np.float32)
+    sums = _product(rows[None], chunks).swapaxes(0, 1)
+    count = len(_HARMONICS)
+    # Dividing by the chunk's power keeps a strong packet from drowning the other chunks.
+    harmonics = (sums[:count] + 1j * sums[count:-1]) / (sums[-1] + np.float32(1e-36))
+    starts = length * np.arange(len(chunks))
+    harmonics *= np.exp(-2j * np.pi * turns * starts)[:, :, None].astype(np.complex64)
+    # A steady tone has no harmonics, and its rounding errors must not be scaled up to some.
+    harmonics /= np.sqrt((np.abs(harmonics) ** 2).sum(axis=1, keepdims=True) + 1e-4)
+    return np.ascontiguousarray(harmonics), sums[-1], starts / frame_rate_hz
+
+
+def _product(left: Floats, right: Floats) -> Floats:
+    """``left @ right`` for stacks. BLAS would start threads, which spin long after they finish."""
+    total = np.zeros((len(right), left.shape[1], right.shape[2]), np.float32)
+    _accumulate(np.ascontiguousarray(left), np.ascontiguousarray(right), total)
+    return total
+
+
+@compiled
+def _accumulate(left: Floats, right: Floats, total: Floats) -> None:
+    for n in range(len(total)):
+        for row in range(total.shape[1]):
+            for term in range(right.shape[1]):
+                weight = left[n % len(left), row, term]
+                for k in range(total.shape[2]):
+                    total[n, row, k] += weight * right[n, term, k]
+
+
+def _best_run(strength: Floats) -> tuple[float, int, slice]:
+    """The least likely run of bins in shape (line-rate errors, bins): its score, row and bins."""
+    best = 0.0, 0, slice(0, 0)
+    running = np.pad(strength.cumsum(axis=1), ((0, 0), (1, 0)))
+    for bins in (min(size, strength.shape[1]) for size in _RUNS):
+        sums = running[:, bins:] - running[:, :-bins]
+        error, low = map(int, np.unravel_index(sums.argmax(), sums.shape))
+        # Neighbouring bins share some of their noise.
+        looks, total = bins * len(_HARMONICS) / 1.4, float(sums[error, low]) / 1.4
+        chance = special.gammaincc(looks, total)
+        score = -math.log(chance) if chance else total
+        if score > best[0]:
+            best = score, error, slice(low, low + bins)
+    return best
+
+
+def _is_rich(harmonics: Samples) -> bool:
+    """Whether several harmonics show, as a pulse's do. An alias of a symbol rate hits only one."""
+    excess = (np.abs(harmonics) ** 2).mean(axis=1) - 1
+    return bool((excess < _MOST_SHARES * excess.sum()).all())
+
+
+def _score_beside(harmonics: Samples) -> float:
+    """The best score at rates well off the line rate.
+
+    Whatever repeats exactly, such as a test packet or a looped file, has a comb of lines, and
+    one of them may fall on the line rate.
+    """
+    strength = (np.abs(scipy.fft.fft(harmonics, 2 * harmonics.shape[1], axis=1)) ** 2).sum(axis=0)
+    return _best_run(strength[_MAIN_LOBE_STEPS : 1 - _MAIN_LOBE_STEPS])[0]
+
+
+def _lasts(harmonics: Samples, *, only_first: bool = False) -> bool:
+    """Whether every part of the chunks agrees with the others, as no train of packets would.
+
+    With the quietest chunks first, the first part is the pauses between any packets.
+    """
+    splits = np.array_split(harmonics, 3 if only_first else _PARTS, axis=1)
+    parts = np.array([part.sum(axis=1) for part in splits])
+    agreement = (parts * (parts.sum(axis=0) - parts).conj()).real.sum(axis=(1, 2))
+    by_chance = math.sqrt(parts[0].size * 2 * (len(parts) - 1) / len(parts))
+    weakest = agreement[0] if only_first else agreement.min()
+    return bool(agreement.sum() > 4 * by_chance and weakest > _MIN_PART_SHARE * agreement.mean())
+
+
+def _extent(strength: Floats, run: slice, gap_bins: int) -> slice:
+    """The bins around ``run`` that repeat at the line rate too."""
+    count = len(_HARMONICS)
+    repeats = strength > max(count + 5 * math.sqrt(count), 0.15 * strength[run].max())
+    repeats[run] = True
+    joined = ndimage.binary_closing(np.pad(repeats, gap_bins), np.ones(gap_bins))
+    labels, _ = ndimage.label(joined[gap_bins:-gap_bins])
+    inside = np.flatnonzero(labels == labels[run.start])
+    return slice(int(inside[0]), int(inside[-1]) + 1)
+
+
+def _is_pulsed(harmonics: Samples) -> bool:
+    """Whether all bins rise and fall together, as under a switching supply. FM moves its power."""
+    together = np.abs(harmonics.sum(axis=1)).sum() / np.abs(harmonics).sum()
+    return bool(harmonics.shape[1] >= 4 and together > 0.9)
