@@ -12,10 +12,12 @@ import math
 from collections import Counter
 
 import numpy as np
-from detection_trials import airwaves, detect, household, real_data
+from detection_trials import real_data
 from measuring import finish, report
 from scipy import stats
 
+import airwaves
+from airwaves import detect, household
 from rotorwave.links import link_table
 from rotorwave.simulation import Emitter, Receiver, Scene
 from rotorwave.simulation.transmitter import channels_in_view

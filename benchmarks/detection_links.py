@@ -10,9 +10,11 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
-from detection_trials import airwaves, detect, real_data
+from detection_trials import real_data
 from measuring import finish, report
 
+import airwaves
+from airwaves import detect
 from rotorwave.links import link_table
 from rotorwave.simulation import Emitter, Receiver, Scene
 

@@ -1,16 +1,8 @@
-"""What the detection benchmarks share: the real captures and the tests' independent generator."""
+"""What the detection benchmarks share: the real captures."""
 
 import os
 import sys
 from pathlib import Path
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-import airwaves
-import household
-from airwaves import detect
-
-__all__ = ["airwaves", "detect", "household", "real_data"]
 
 
 def real_data() -> Path:

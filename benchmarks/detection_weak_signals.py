@@ -9,8 +9,11 @@ The SNR is taken in 9 MHz for DroneID, and for the video in the width that holds
 import argparse
 
 import numpy as np
-from detection_trials import airwaves, detect, real_data
+from detection_trials import real_data
 from measuring import finish, report
+
+import airwaves
+from airwaves import detect
 
 TARGET_SNR_DB = -8
 

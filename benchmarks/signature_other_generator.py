@@ -12,10 +12,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from detection_trials import airwaves, household
 from measuring import parse_model, use_cache
 
+import airwaves
 import rotorwave
+from airwaves import household
 
 RATE_HZ = 20e6
 # Each class is some links, by name and mode.

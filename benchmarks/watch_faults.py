@@ -15,7 +15,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from measuring import finish, report
-from watch_trials import Radio, browser, page_of, sensors
+from watch_trials import Radio, page_of
+
+from testbed import browser, sensors
 
 _ON_A_SMALL_DISK = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
 _ON_A_SMALL_DISK += ['mount -t tmpfs -o size=16m tmpfs "$0" && exec "$@"']

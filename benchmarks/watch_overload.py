@@ -5,7 +5,9 @@ python benchmarks/watch_overload.py
 
 from measuring import finish, report
 from watch_speed import DRONE, HOUSEHOLD, RECEIVER
-from watch_trials import loop, memory_mb, sensors
+from watch_trials import loop, memory_mb
+
+from testbed import sensors
 
 SHORT_LOOPS, LONG_LOOPS = 50, 200
 

@@ -13,9 +13,10 @@ from pathlib import Path
 
 import numpy as np
 from measuring import finish, report
-from watch_trials import LOOP_S, Radio, cpu_s, loop, memory_mb, page_of, sensors
+from watch_trials import LOOP_S, Radio, cpu_s, loop, memory_mb, page_of
 
 from rotorwave.simulation import Emitter, Receiver
+from testbed import sensors
 
 RATE_HZ = 4e6
 QUIET_LOOPS, DRONE_LOOPS = 15, 10

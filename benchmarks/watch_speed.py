@@ -14,16 +14,15 @@ from measuring import finish, report
 from watch_trials import (
     LOOP_S,
     Radio,
-    browser,
     cpu_s,
     group_cpu_s,
     loop,
     memory_mb,
     page_of,
-    sensors,
 )
 
 from rotorwave.simulation import Emitter, Receiver
+from testbed import browser, sensors
 
 RATE_HZ = 60e6
 VISITS, QUIET_LOOPS, VIDEO_LOOPS = 3, 14, 4

@@ -1,7 +1,6 @@
 """What the benchmarks of `watch` share: a simulated radio on a pipe, and a process's usage."""
 
 import os
-import sys
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -10,15 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-import browser
-import sensors
-
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.simulation import Emitter, Receiver, Scene
-
-__all__ = ["browser", "sensors"]
+from testbed import sensors
 
 # Simulating is slower than real time, so streams are put together from loops of this length.
 LOOP_S = 0.6

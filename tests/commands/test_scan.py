@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import sigmf
 import signals
-from airwaves import Air, radios
 
 import rotorwave
+from airwaves import Air, radios
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.recordings.sigmf_writer import write_sigmf
 from rotorwave.recordings.stores import ArrayStore

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
-from airwaves import Air, detect, gaussian, ofdm, overlap, radios
 from scipy import fft
 
 import rotorwave
+from airwaves import Air, detect, gaussian, ofdm, overlap, radios
 from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.results import MAX_DETECTIONS, Detection, Sightings
 

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from airwaves import gaussian
 from scipy import fft
 
+from airwaves import gaussian
 from rotorwave.detection.bursts.fourier import group_power, pooled_power
 from rotorwave.recordings.sample_format import SampleFormat
 

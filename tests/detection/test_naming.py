@@ -3,11 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-import household
 import numpy as np
 import pytest
-from airwaves import Air, Radio, detect, fsk, ofdm, radios
 
+from airwaves import Air, Radio, detect, fsk, household, ofdm, radios
 from rotorwave.detection import examining
 from rotorwave.links import link_table, load_links
 from rotorwave.simulation import Emitter, Receiver, Scene

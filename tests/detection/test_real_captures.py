@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from airwaves import Air, detect, overlap, published_boxes, real_drone_signals
 
 import rotorwave
+from airwaves import Air, detect, overlap, published_boxes, real_drone_signals
 from rotorwave.dsp import resample, shift_frequency
 
 DRONES = {"mavic-air-2": {"dji-droneid", "ocusync-control"}, "analog-fpv": {"analog-fpv"}}

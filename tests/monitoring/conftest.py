@@ -3,7 +3,8 @@ import shutil
 import subprocess
 
 import pytest
-from sensors import save, visit
+
+from testbed.sensors import save, visit
 
 
 @pytest.fixture(scope="session")

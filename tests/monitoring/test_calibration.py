@@ -10,7 +10,6 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from sensors import LINK, air, save, watched
 
 import rotorwave
 from rotorwave import Calibration, Detection, InputError, RotorwaveWarning
@@ -19,6 +18,7 @@ from rotorwave.monitoring.settings import Settings
 from rotorwave.monitoring.site_survey import choose_thresholds, most_per_hour
 from rotorwave.monitoring.sources import open_source
 from rotorwave.simulation import write_scene
+from testbed.sensors import LINK, air, save, watched
 
 STORED = Path(__file__).parents[1] / "stored" / "calibration-v1.json"
 pytestmark = pytest.mark.filterwarnings("ignore::rotorwave.RotorwaveWarning")

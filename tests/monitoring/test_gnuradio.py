@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sensors import BRISK, CENTER_HZ, LINK, RATE_HZ, air, free_port, until, watching
 
 import rotorwave
+from testbed.sensors import BRISK, CENTER_HZ, LINK, RATE_HZ, air, free_port, until, watching
 
 PYTHON = os.environ.get("GNURADIO_PYTHON")
 pytestmark = pytest.mark.skipif(not PYTHON, reason="needs GNU Radio: run make test-gnuradio")

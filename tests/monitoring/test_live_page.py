@@ -6,12 +6,12 @@ import signal
 from urllib.parse import quote, urlsplit
 
 import pytest
-from browser import CHROMIUM, chromium
-from sensors import AWKWARD, BRISK, LINK, RADIO, air, until, watching
 
 import rotorwave
 from rotorwave import InputError
 from rotorwave.reports.live import board
+from testbed.browser import CHROMIUM, chromium
+from testbed.sensors import AWKWARD, BRISK, LINK, RADIO, air, until, watching
 
 SERVED = {"serve": True, "port": 0, **RADIO, **BRISK}
 TOKEN = "a token; with =&? in it"

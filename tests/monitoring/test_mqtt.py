@@ -6,7 +6,11 @@ import subprocess
 from urllib.parse import unquote
 
 import pytest
-from sensors import (
+
+from rotorwave import RotorwaveWarning
+from rotorwave.monitoring.outputs import mqtt
+from rotorwave.monitoring.settings import Settings
+from testbed.sensors import (
     AWKWARD,
     BRISK,
     LINK,
@@ -19,10 +23,6 @@ from sensors import (
     watched,
     watching,
 )
-
-from rotorwave import RotorwaveWarning
-from rotorwave.monitoring.outputs import mqtt
-from rotorwave.monitoring.settings import Settings
 
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs mosquitto")
 ONE_VISIT = [("alert", LINK), ("clear", LINK)]

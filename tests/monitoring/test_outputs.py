@@ -11,7 +11,12 @@ from datetime import datetime
 
 import numpy as np
 import pytest
-from sensors import (
+
+import rotorwave
+from rotorwave import RotorwaveWarning
+from rotorwave.monitoring.outputs import outlet
+from rotorwave.monitoring.outputs.json_lines import LogFile
+from testbed.sensors import (
     AWKWARD,
     BRISK,
     FLAGS,
@@ -27,11 +32,6 @@ from sensors import (
     watched,
     watching,
 )
-
-import rotorwave
-from rotorwave import RotorwaveWarning
-from rotorwave.monitoring.outputs import outlet
-from rotorwave.monitoring.outputs.json_lines import LogFile
 
 ONE_VISIT = [("alert", LINK), ("clear", LINK)]
 

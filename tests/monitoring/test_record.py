@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import sigmf
-from sensors import AWKWARD, air, save, visit, watched
 from signals import CLASS_OFFSETS_HZ, emitter
 
 import rotorwave
+from testbed.sensors import AWKWARD, air, save, visit, watched
 
 
 def test_a_recording_is_valid_sigmf_with_its_labels(run, visit_file, tmp_path):

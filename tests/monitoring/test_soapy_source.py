@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sensors import BRISK, LINK, RATE_HZ, air, until, watched, watching
 
 import rotorwave
 from rotorwave import InputError, RotorwaveWarning
+from testbed.sensors import BRISK, LINK, RATE_HZ, air, until, watched, watching
 
 pytestmark = pytest.mark.skipif(
     not (shutil.which("c++") and os.path.exists("/usr/include/SoapySDR/Device.hpp")),

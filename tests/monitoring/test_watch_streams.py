@@ -13,7 +13,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sensors import (
+
+import rotorwave
+from rotorwave.detection import Sightings
+from rotorwave.monitoring import health
+from rotorwave.monitoring.early_input import keep_input_moving
+from rotorwave.monitoring.events import Observer
+from rotorwave.simulation import write_scene
+from testbed.sensors import (
     BRISK,
     FLAGS,
     LINK,
@@ -27,13 +34,6 @@ from sensors import (
     watched,
     watching,
 )
-
-import rotorwave
-from rotorwave.detection import Sightings
-from rotorwave.monitoring import health
-from rotorwave.monitoring.early_input import keep_input_moving
-from rotorwave.monitoring.events import Observer
-from rotorwave.simulation import write_scene
 
 ONE_VISIT = [("alert", LINK), ("clear", LINK)]
 XTERM = {"TERM": "xterm"}

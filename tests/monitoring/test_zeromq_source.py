@@ -9,7 +9,6 @@ import pytest
 import zmq
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from sensors import BRISK, LINK, RADIO, RATE_HZ, air, free_port, until, watching
 
 from rotorwave.core.errors import hold_warnings
 from rotorwave.monitoring.settings import Settings
@@ -17,6 +16,7 @@ from rotorwave.monitoring.sources import open_source
 from rotorwave.monitoring.sources.gnuradio_tags import parse_header
 from rotorwave.monitoring.sources.source import Gap, Gatherer, Piece, SourceLostError
 from rotorwave.monitoring.sources.zeromq import _Stream
+from testbed.sensors import BRISK, LINK, RADIO, RATE_HZ, air, free_port, until, watching
 
 
 def symbol(text):

@@ -8,8 +8,9 @@ for each channel and sends it again and again, which makes hours of traffic affo
 from functools import cache, partial
 
 import numpy as np
-from airwaves import fsk, lora, ofdm
 from scipy import ndimage
+
+from airwaves.waveforms import fsk, lora, ofdm
 
 BARKER = [1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1]
 ZIGBEE_CHIPS = [int(chip) for chip in "11011001110000110101001000101110"]

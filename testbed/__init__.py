@@ -1,0 +1,1 @@
+"""Running sensors, a broker and a browser, for the tests and the benchmarks."""
