@@ -24,6 +24,13 @@ _RANGES = {
     "listed_hz": (1e5, 1e11),
     "count": (0, 1e4),
     "length_tolerance": (0, 0.5),
+    "bandwidth_tolerance": (0, 0.9),
+    "period_tolerance": (0, 0.5),
+    "rate_tolerance": (0, 0.5),
+    "min_bandwidth_hz": (1e3, 1e9),
+    "period_step_s": (1e-6, 100),
+    "shortest_s": (1e-6, 1),
+    "range_hz": (1e5, 1e11),
 }
 _NOT_EMPTY = ("modes", "bands", "slots", "durations_s", "flows")
 
@@ -53,7 +60,7 @@ def _check_fields(table: Any, *, where: str) -> None:
                 _check_fields(
                     item, where=f"{place}.{item.name}" if hasattr(item, "name") else place
                 )
-            elif field.name in _RANGES:
+            elif field.name in _RANGES and item is not None:
                 least, most = _RANGES[field.name]
                 if not least <= item <= most:
                     raise InputError(
