@@ -71,10 +71,10 @@ def test_retunings_and_gaps_divide_a_recording_and_other_captures_do_not(tmp_pat
     ]
     recording = rotorwave.open(pair(tmp_path, captures=captures, offset=5000))
     assert recording.spans == [
-        Span(0, 200, 1e9),
-        Span(200, 300, 1e9),
-        Span(300, 500, 2e9),
-        Span(500, 1000, 2e9),
+        Span(0, 200, 1e9, 0),
+        Span(200, 300, 1e9, 700),
+        Span(300, 500, 2e9, None),
+        Span(500, 1000, 2e9, 8_999_800),
     ]
     assert [len(block) for block in recording.blocks(400)] == [200, 100, 200, 400, 100]
 
@@ -134,7 +134,7 @@ def test_broken_documents_are_named(tmp_path, text):
 
 def test_what_is_written_is_valid_and_reads_back(tmp_path):
     bladerf = SampleFormat.parse("sc16q11")
-    spans = [Span(0, 400, 2.4e9), Span(400, 1000, 2.4e9)]
+    spans = [Span(0, 400, 2.4e9, 0), Span(400, 1000, 2.4e9, 77)]
     settings = {"sample_format": bladerf, "sample_rate_hz": 1e6, "tags": {"run": 3}, "spans": spans}
     boxes = [Annotation(start, 9, 2.3999e9, 2.4e9, "wifi") for start in (7, 3)]
     meta = write_sigmf(tmp_path / "a", [bladerf.encode(SAMPLES)], annotations=boxes, **settings)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from rotorwave.core.errors import InputError, WriteError
+from rotorwave.core.errors import InputError, WriteError, warn
 from rotorwave.core.files import PARTIAL_SUFFIX, unwritable
 from rotorwave.core.parallel import ordered_map
 from rotorwave.recordings.blobs import FileBlob
@@ -17,8 +17,9 @@ from rotorwave.recordings.parquet import read_parquet, write_parquet
 from rotorwave.recordings.recording import BLOCK_SAMPLES, Recording
 from rotorwave.recordings.sample_format import Values
 from rotorwave.recordings.settings import FileContents, ReadSettings
+from rotorwave.recordings.sigmf_fields import META_SUFFIX, sigmf_paths
 from rotorwave.recordings.sigmf_reader import read_sigmf
-from rotorwave.recordings.sigmf_writer import META_SUFFIX, sigmf_paths, write_sigmf
+from rotorwave.recordings.sigmf_writer import write_sigmf
 
 SUFFIX_OF_FORMAT = {"parquet": ".parquet", "sigmf": META_SUFFIX}
 SCRATCH_PREFIX = ".converting-"
@@ -109,6 +110,8 @@ def _write_sigmf(
         sample_format=recording.sample_format,
         sample_rate_hz=recording.sample_rate_hz,
         spans=recording.spans,
+        start_time=recording.start_time,
+        annotations=recording.annotations,
         tags=recording.tags,
         conversion=record,
     )
@@ -132,13 +135,19 @@ def _require_copy(recording: Recording, target: Path) -> str:
             f"{target}: already exists, and is not a whole copy of {recording.name} with these "
             "settings. It was left as it is. Delete it, or choose another destination."
         )
+    if (copy.spans, copy.annotations) != (recording.spans, recording.annotations):
+        warn(
+            f"{target}: has the samples of {recording.name}, but other annotations or gap "
+            "lengths. It was left as it is. Delete it to have it written again."
+        )
     return checksum
 
 
 def _description(recording: Recording) -> tuple[object, ...]:
     stored = recording.sample_format
     number_type = replace(stored, dtype=stored.dtype.newbyteorder("<"))
-    return recording.sample_rate_hz, recording.spans, dict(recording.tags), number_type
+    captures = [(span.start, span.center_frequency_hz) for span in recording.spans]
+    return recording.sample_rate_hz, captures, dict(recording.tags), number_type
 
 
 def _read(path: Path) -> FileContents:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
@@ -17,14 +18,21 @@ from rotorwave.core.cache import digest
 from rotorwave.core.errors import InputError, NotARecordingError
 from rotorwave.core.units import parse_hz, parse_rate_hz
 from rotorwave.recordings.blobs import Blob, damaged
-from rotorwave.recordings.metadata import Tag
+from rotorwave.recordings.metadata import Annotation, Tag
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.sample_format import SampleFormat, Values
 from rotorwave.recordings.settings import FileContents, ReadSettings
+from rotorwave.recordings.sigmf_fields import (
+    annotation_fields,
+    format_time,
+    parse_annotations,
+    parse_time,
+)
 from rotorwave.recordings.stores import BlobStore, ReadValues
 
 FORMAT_VERSION = 1
 _METADATA_KEY = b"rotorwave"
+_ANNOTATIONS_KEY = b"rotorwave:annotations"
 _COLUMNS = ("I", "Q")
 _BATCH_SAMPLES = 1 << 20
 _PROBE_SAMPLES = 1 << 16
@@ -95,7 +103,8 @@ class _Cursor:
 def read_parquet(blob: Blob, settings: ReadSettings) -> FileContents:
     with _open_file(blob) as file:
         schema, length = file.schema_arrow, file.metadata.num_rows
-        described = (file.metadata.metadata or {}).get(_METADATA_KEY)
+        footer = file.metadata.metadata or {}
+    described = footer.get(_METADATA_KEY)
     names = {name.strip().upper(): name for name in schema.names}
     columns = tuple(names[name] for name in _COLUMNS if name in names)
     if len(columns) < (1 if described else 2):
@@ -113,7 +122,19 @@ def read_parquet(blob: Blob, settings: ReadSettings) -> FileContents:
     store = ParquetStore(SampleFormat.of(dtype, components=len(columns)), blob, columns, length)
     found = _with_metadata(store, described) if described else FileContents(store)
     chosen = settings.choose_format(found.store.sample_format)
+    if _ANNOTATIONS_KEY in footer:
+        found = replace(found, read_annotations=partial(_read_annotations, store))
     return replace(found, store=replace(store, sample_format=chosen))
+
+
+def _read_annotations(store: ParquetStore) -> Iterator[Annotation]:
+    with _open_file(store.blob) as file:
+        text = (file.metadata.metadata or {}).get(_ANNOTATIONS_KEY, b"[]")
+    try:
+        listed = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise damaged(store.blob.path, "its annotations are broken") from error
+    return parse_annotations(store.blob.path, listed, capture_stops=[store.length])
 
 
 def _with_metadata(store: ParquetStore, text: bytes) -> FileContents:
@@ -126,6 +147,9 @@ def _with_metadata(store: ParquetStore, text: bytes) -> FileContents:
                 for start, hertz in fields["captures"]
             )
             starts = [start for start, _ in captures]
+            gaps = {int(start): int(lost) for start, lost in fields.get("gaps", [])}
+            if any(lost < 0 for lost in gaps.values()):
+                raise ValueError("a gap is negative")
             plain_tags = all(isinstance(value, Tag) for value in fields["tags"].values())
             if not (plain_tags and scale["full_scale"] > 0 and starts == sorted({0, *starts})):
                 raise ValueError("a field is out of range")
@@ -135,6 +159,8 @@ def _with_metadata(store: ParquetStore, text: bytes) -> FileContents:
                 captures,
                 fields["tags"],
                 conversion=fields.get("conversion", {}),
+                gaps=gaps,
+                start_time=parse_time(fields.get("start_time")),
             )
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise damaged(store.blob.path, "its rotorwave metadata is broken") from error
@@ -167,12 +193,16 @@ def write_parquet(
             "format_version": FORMAT_VERSION,
             "sample_rate_hz": like.sample_rate_hz,
             "captures": [(span.start, span.center_frequency_hz) for span in like.spans],
+            "gaps": list(like.gaps.items()),
+            "start_time": like.start_time and format_time(like.start_time),
             "full_scale": stored.full_scale,
             "zero": stored.zero,
             "tags": dict(like.tags),
             "conversion": dict(conversion),
         }
         writer.add_key_value_metadata({_METADATA_KEY: json.dumps(fields)})
+        if boxes := list(map(annotation_fields, like.annotations)):
+            writer.add_key_value_metadata({_ANNOTATIONS_KEY: json.dumps(boxes)})
 
 
 def _is_quantised(values: Values) -> bool:

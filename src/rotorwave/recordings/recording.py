@@ -1,7 +1,10 @@
 """The lazy recording that every format opens as."""
 
-from collections.abc import Iterable, Iterator
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any
 
@@ -9,15 +12,19 @@ import numpy as np
 
 from rotorwave.core.cache import digest
 from rotorwave.core.errors import InputError
+from rotorwave.core.units import format_duration
 from rotorwave.dsp.types import Samples
-from rotorwave.recordings.metadata import Span, Tags
+from rotorwave.recordings.metadata import Annotation, Span, Tags
 from rotorwave.recordings.sample_format import SampleFormat, Values
-from rotorwave.recordings.stores import HeadStore, Store
+from rotorwave.recordings.stores import SliceStore, Store
 
 BLOCK_SAMPLES = 1 << 20
 
 # The first sample and centre frequency of each stretch that was taken without a break.
 Captures = tuple[tuple[int, float | None], ...]
+# The samples lost before a capture, by its first sample. A gap of unknown length has no entry.
+Gaps = Mapping[int, int]
+AnnotationReader = Callable[[], Iterable[Annotation]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +32,7 @@ class Recording:
     """One channel of samples, read only when asked for, as complex64 at full scale 1.
 
     ``recording[start:stop]`` reads a slice, and `blocks` reads it all in bounded memory.
+    `between` gives a part of it as a recording. ``start_time`` is that of its first sample.
     """
 
     name: str
@@ -33,6 +41,11 @@ class Recording:
     captures: Captures = ((0, None),)
     tags: Tags = field(default_factory=dict)
     channels_in_file: int = 1
+    gaps: Gaps = field(default_factory=dict, repr=False)
+    start_time: datetime | None = field(default=None, repr=False)
+    # Read when asked for, since a catalog would otherwise hold every file's boxes.
+    read_annotations: AnnotationReader = field(default=tuple, repr=False)
+    channel: int = field(default=0, repr=False)
 
     @property
     def sample_format(self) -> SampleFormat:
@@ -56,16 +69,54 @@ class Recording:
         """The stretches between gaps and retunings. No analysis may reach across two."""
         length = len(self)
         return [
-            Span(start, min(stop, length), center_hz)
+            Span(start, min(stop, length), center_hz, self.gaps.get(start) if start else 0)
             for (start, center_hz), (stop, _) in pairwise([*self.captures, (length, None)])
             if start < min(stop, length)
         ]
 
+    @cached_property
+    def annotations(self) -> tuple[Annotation, ...]:
+        """The labelled boxes that its file holds for this channel, in order of time."""
+        return tuple(sorted(self.read_annotations(), key=lambda box: box.start_sample))
+
+    def between(self, start_s: float = 0.0, stop_s: float | None = None) -> "Recording":
+        """A part of it, with its rate, centres, gaps and annotations. No sample is read.
+
+        Times count the stored samples, as `duration_s` does, and the part's own begin at 0.
+        """
+        stop_s = math.inf if stop_s is None else stop_s
+        start = stop = 0
+        if 0 <= start_s < min(stop_s, self.duration_s):
+            start = round(start_s * self.sample_rate_hz)
+            stop = round(min(stop_s * self.sample_rate_hz, len(self)))
+        if start == stop:
+            raise InputError(
+                f"{self.name}: has no samples from {start_s:g} s to {stop_s:g} s. "
+                f"Give times within its {format_duration(self.duration_s)}."
+            )
+        return self._part(start, stop)
+
     def head(self, duration_s: float) -> "Recording":
         """The first ``duration_s`` of it, or all of a shorter one."""
-        count = round(duration_s * self.sample_rate_hz)
-        head = HeadStore(self.sample_format, self.store, count)
-        return replace(self, store=head) if count < len(self) else self
+        return self._part(0, min(round(duration_s * self.sample_rate_hz), len(self)))
+
+    def _part(self, start: int, stop: int) -> "Recording":
+        if stop - start == len(self):
+            return self
+        passed = [capture for capture in self.captures if capture[0] <= start]
+        later = [(at - start, hertz) for at, hertz in self.captures if start < at < stop]
+        start_time = None
+        if self.start_time and all(at in self.gaps for at, _ in passed[1:]):
+            elapsed = start + sum(self.gaps[at] for at, _ in passed[1:])
+            start_time = self.start_time + timedelta(seconds=elapsed / self.sample_rate_hz)
+        return replace(
+            self,
+            store=SliceStore(self.sample_format, self.store, start, stop),
+            captures=((0, passed[-1][1]), *later),
+            gaps={at - start: lost for at, lost in self.gaps.items() if start < at < stop},
+            start_time=start_time,
+            read_annotations=partial(_cut_annotations, self.read_annotations, start, stop),
+        )
 
     def fingerprint(self) -> str:
         """Equal for two recordings only if their samples, rate and tuning are."""
@@ -119,3 +170,10 @@ class Recording:
                     previous = read(start, stop)
                 previous_start, previous_stop = start, stop
                 yield previous
+
+
+def _cut_annotations(read: AnnotationReader, start: int, stop: int) -> Iterator[Annotation]:
+    for box in read():
+        first, last = max(box.start_sample, start), min(box.start_sample + box.sample_count, stop)
+        if first < last or start <= box.start_sample < stop:
+            yield replace(box, start_sample=first - start, sample_count=last - first)

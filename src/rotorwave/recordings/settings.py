@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.units import format_hz, format_rate, parse_hz, parse_rate_hz
 from rotorwave.recordings.metadata import Tags
-from rotorwave.recordings.recording import Captures, Recording
+from rotorwave.recordings.recording import AnnotationReader, Captures, Gaps, Recording
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.recordings.stores import Store
 
@@ -74,7 +75,18 @@ class ReadSettings:
                 if stated_hz is not None:
                     warn(f"--freq overrides the {format_hz(stated_hz)} that a file states.")
             captures = tuple((start, self.center_frequency_hz) for start, _ in captures)
-        return Recording(str(name), found.store, rate_hz, captures, found.tags, found.channels)
+        return Recording(
+            str(name),
+            found.store,
+            rate_hz,
+            captures,
+            found.tags,
+            found.channels,
+            found.gaps,
+            found.start_time,
+            found.read_annotations,
+            self.channel or 0,
+        )
 
 
 @dataclass(frozen=True)
@@ -88,3 +100,6 @@ class FileContents:
     channels: int = 1
     # Of a converted file: the checksum of its samples, and the stamp of their source.
     conversion: Mapping[str, str] = field(default_factory=dict)
+    gaps: Gaps = field(default_factory=dict)
+    start_time: datetime | None = None
+    read_annotations: AnnotationReader = tuple

@@ -10,7 +10,7 @@ from rotorwave.core.errors import InputError
 from rotorwave.core.files import atomic_path
 from rotorwave.recordings.metadata import Annotation
 from rotorwave.recordings.recording import Recording
-from rotorwave.recordings.sigmf_writer import annotation_fields, sigmf_paths
+from rotorwave.recordings.sigmf_fields import annotation_fields, sigmf_paths
 
 # Marks the annotations that a later scan may replace.
 GENERATOR = "rotorwave scan"

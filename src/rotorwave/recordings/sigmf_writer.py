@@ -1,6 +1,7 @@
 """Writing a SigMF pair from a stream of blocks."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,17 +13,8 @@ from rotorwave.core.files import PathLike, atomic_path
 from rotorwave.core.version import __version__
 from rotorwave.recordings.metadata import Annotation, Span, Tags
 from rotorwave.recordings.sample_format import SampleFormat, Values
-
-META_SUFFIX = ".sigmf-meta"
-DATA_SUFFIX = ".sigmf-data"
-
-
-def sigmf_paths(path: PathLike) -> tuple[Path, Path]:
-    """The metadata and data files for either's name, or for the name that they share."""
-    base = Path(path)
-    if base.suffix.lower() in (META_SUFFIX, DATA_SUFFIX, ".sigmf"):
-        base = base.with_suffix("")
-    return Path(f"{base}{META_SUFFIX}"), Path(f"{base}{DATA_SUFFIX}")
+from rotorwave.recordings.sigmf_fields import annotation_fields, format_time
+from rotorwave.recordings.sigmf_fields import sigmf_paths as sigmf_paths
 
 
 def write_sigmf(
@@ -33,6 +25,7 @@ def write_sigmf(
     sample_rate_hz: float,
     spans: Sequence[Span] | None = None,
     center_frequency_hz: float | None = None,
+    start_time: datetime | None = None,
     description: str = "",
     annotations: Iterable[Annotation] = (),
     tags: Tags | None = None,
@@ -40,7 +33,8 @@ def write_sigmf(
 ) -> Path:
     """Write a new recording and return the path of its metadata.
 
-    ``annotations`` and ``conversion`` are read after the blocks, so they may be filled meanwhile.
+    ``spans``, ``annotations`` and ``conversion`` are read after the blocks, so they may be filled
+    meanwhile.
     """
     meta_path, data_path = sigmf_paths(path)
     for existing in filter(Path.exists, (meta_path, data_path)):
@@ -52,10 +46,7 @@ def write_sigmf(
         metadata = {
             "global": _global_fields(sample_format, sample_rate_hz, description, tags)
             | ({"rotorwave:conversion": dict(conversion)} if conversion else {}),
-            "captures": [
-                _capture(span, first=index == 0)
-                for index, span in enumerate(spans or [Span(0, 0, center_frequency_hz)])
-            ],
+            "captures": list(_captures(spans or [Span(0, 0, center_frequency_hz)], start_time)),
             "annotations": [
                 annotation_fields(box)
                 for box in sorted(annotations, key=lambda box: box.start_sample)
@@ -84,22 +75,18 @@ def _global_fields(
     return fields
 
 
-def _capture(span: Span, *, first: bool) -> dict[str, Any]:
-    capture: dict[str, Any] = {"core:sample_start": span.start}
-    if span.center_frequency_hz is not None:
-        capture["core:frequency"] = float(span.center_frequency_hz)
-    if not first:
-        # core:global_index would need the length of the break, which is not known.
-        capture["rotorwave:after_break"] = True
-    return capture
-
-
-def annotation_fields(box: Annotation) -> dict[str, Any]:
-    fields = {
-        "core:sample_start": int(box.start_sample),
-        "core:sample_count": int(box.sample_count),
-        "core:freq_lower_edge": float(box.low_hz),
-        "core:freq_upper_edge": float(box.high_hz),
-        "core:label": box.label,
-    }
-    return fields | {"core:comment": box.comment} if box.comment else fields
+def _captures(spans: Sequence[Span], start_time: datetime | None) -> Iterator[dict[str, Any]]:
+    lost = 0
+    for index, span in enumerate(spans):
+        capture: dict[str, Any] = {"core:sample_start": int(span.start)}
+        if span.center_frequency_hz is not None:
+            capture["core:frequency"] = float(span.center_frequency_hz)
+        if index:
+            # SigMF itself has no way to mark a break of unknown length.
+            capture["rotorwave:after_break"] = True
+            if span.gap_samples is not None:
+                lost += span.gap_samples
+                capture["core:global_index"] = int(span.start + lost)
+        elif start_time:
+            capture["core:datetime"] = format_time(start_time)
+        yield capture

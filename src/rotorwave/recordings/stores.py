@@ -190,18 +190,19 @@ class ArrayStore(Store):
 
 
 @dataclass(frozen=True)
-class HeadStore(Store):
-    """The first samples of another store."""
+class SliceStore(Store):
+    """Samples ``start:stop`` of another store."""
 
     whole: Store
-    sample_count: int
+    start: int
+    stop: int
 
     @property
     def length(self) -> int:
-        return self.sample_count
+        return self.stop - self.start
 
     def fingerprint(self) -> str:
-        """Of the head alone, so that the rest is never read."""
+        """Of the slice alone, so that the rest is never read."""
         hasher = xxhash.xxh3_128()
         with self.open_views() as read:
             for start in range(0, self.length, _HASHED_SAMPLES):
@@ -210,13 +211,18 @@ class HeadStore(Store):
         return digest(hasher.hexdigest(), self.sample_format)
 
     def stamp(self) -> str:
-        return digest(self.whole.stamp(), self.sample_count)
+        return digest(self.whole.stamp(), self.start, self.stop)
 
     def open(self) -> AbstractContextManager[ReadValues]:
-        return self.whole.open()
+        return self._shifted(self.whole.open())
 
     def open_views(self) -> AbstractContextManager[ReadValues]:
-        return self.whole.open_views()
+        return self._shifted(self.whole.open_views())
+
+    @contextmanager
+    def _shifted(self, opened: AbstractContextManager[ReadValues]) -> Iterator[ReadValues]:
+        with opened as read:
+            yield lambda start, stop: read(self.start + start, self.start + stop)
 
 
 def interleave(*components: Values) -> Values:
