@@ -30,13 +30,13 @@ if TYPE_CHECKING:
     from rotorwave.evaluation.results import Evaluation
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
-    from rotorwave.monitoring.calibration import Calibration
-    from rotorwave.monitoring.scanning import ScanResult
+    from rotorwave.pipeline.calibration import Calibration
+    from rotorwave.pipeline.scan import ScanResult
     from rotorwave.recordings.recording import Recording
 
 _MODULE_OF = {
     "Audit": "evaluation.audit.runner",
-    "Calibration": "monitoring.calibration",
+    "Calibration": "pipeline.calibration",
     "Reproduction": "evaluation.protocols.runner",
     "audit": "api.audit",
     "reproduce": "api.reproduce",
@@ -48,7 +48,7 @@ _MODULE_OF = {
     "Evaluation": "evaluation.results",
     "Model": "models.model",
     "Recording": "recordings.recording",
-    "ScanResult": "monitoring.scanning",
+    "ScanResult": "pipeline.scan",
     "SegmentDataset": "api.segment_dataset",
     "Summary": "datasets.summary",
     "calibrate": "api.watch",

@@ -43,7 +43,7 @@ class Notes(Observer):
     def __init__(self):
         self.sightings, self.chunks = Sightings(), []
 
-    def on_chunk(self, chunk):
+    def on_block(self, chunk):
         self.chunks.append(chunk)
 
     def on_detections(self, center_hz, detections):
@@ -102,7 +102,7 @@ def test_a_looped_file_runs_for_its_duration(tmp_path):
 
 def test_a_slow_reader_of_a_file_loses_nothing_and_is_told(visit_file, monkeypatch):
     class Slow(Observer):
-        def on_chunk(self, chunk):
+        def on_block(self, chunk):
             time.sleep(0.12)
 
     monkeypatch.setattr(health, "_BEHIND_S", 0.1)
@@ -116,7 +116,7 @@ def test_a_radio_is_never_blocked_and_its_drops_are_exact(fifo):
     held, notes = threading.Event(), Notes()
 
     class Stuck(Observer):
-        def on_chunk(self, chunk):
+        def on_block(self, chunk):
             held.wait(60)
 
     options = {"observers": [Stuck(), notes], "live": True, "buffer_mb": 1, **BRISK, **RADIO}

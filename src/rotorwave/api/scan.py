@@ -12,8 +12,8 @@ from rotorwave.datasets.discovery import find_recordings
 from rotorwave.detection import Detection
 from rotorwave.links import Link, link_table, load_links
 from rotorwave.models.model import Model
-from rotorwave.monitoring.calibration import Calibration
-from rotorwave.monitoring.scanning import ScanResult, scan_recording
+from rotorwave.pipeline.calibration import Calibration
+from rotorwave.pipeline.scan import ScanResult, scan_recording
 from rotorwave.recordings.metadata import Annotation
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import ReadSettings

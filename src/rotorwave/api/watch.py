@@ -14,7 +14,6 @@ from rotorwave.core.errors import InputError, RotorwaveError, import_extra
 from rotorwave.core.files import PathLike
 from rotorwave.core.progress import progress
 from rotorwave.links import Link, link_table, load_links
-from rotorwave.monitoring.calibration import Calibration, read_calibration
 from rotorwave.monitoring.events import Event, Observer
 from rotorwave.monitoring.outputs import open_outputs
 from rotorwave.monitoring.sensor import Sensor
@@ -26,6 +25,7 @@ from rotorwave.monitoring.sources import (
     open_source,
     read_settings,
 )
+from rotorwave.pipeline.calibration import Calibration, read_calibration
 from rotorwave.recordings.metadata import Tags
 
 if TYPE_CHECKING:

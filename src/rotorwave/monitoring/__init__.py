@@ -1,1 +1,1 @@
-"""The scan pipeline, and the live sensor around it: sources, alerts and outputs."""
+"""The live sensor around the pipeline: sources, alerts and outputs."""

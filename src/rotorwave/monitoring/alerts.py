@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from rotorwave.detection import Detection, Emitter
 from rotorwave.detection.results import UNKNOWN
 from rotorwave.links import Link, schema
-from rotorwave.monitoring.events import Heard
+from rotorwave.monitoring.situation import Heard
 
 SLOT_S = 0.1
 # The name that the model's threshold goes by, among the links'.

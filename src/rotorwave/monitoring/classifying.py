@@ -12,8 +12,8 @@ from rotorwave.core.errors import InputError, hold_warnings, warn
 from rotorwave.detection import Detection
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.monitoring.alerts import MODEL, SLOT_S, Opinion
-from rotorwave.monitoring.events import Problem
 from rotorwave.monitoring.sources.source import Source
+from rotorwave.pipeline.problems import Problem
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.stores import ArrayStore
 

@@ -4,50 +4,13 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from rotorwave.monitoring.situation import Heard
+from rotorwave.pipeline.blocks import Block
+from rotorwave.pipeline.problems import Problem
+
 if TYPE_CHECKING:
     from rotorwave.detection import Detection
     from rotorwave.detection.detector import SearchedBatch
-    from rotorwave.monitoring.intake import Chunk
-
-
-@dataclass(frozen=True)
-class Problem:
-    """``code`` is for programs, and ``message`` says what is wrong and what to do."""
-
-    code: str
-    message: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Heard:
-    """An emitter as it stands. ``id`` is the same in its alert and its clear.
-
-    ``label`` is the aircraft that a model names. A model's own alert has the link ``unknown``.
-    """
-
-    id: int
-    link: str
-    drone: bool
-    alerted: bool
-    standing: bool
-    confidence: float
-    votes: float
-    peak_votes: float
-    start_s: float
-    stop_s: float
-    center_frequency_hz: float | None
-    low_hz: float
-    high_hz: float
-    snr_db: float | None
-    evidence: str
-    label: str | None
-    by_model: bool
-
-    @property
-    def title(self) -> str:
-        if self.by_model:
-            return f"{self.label}, by the model"
-        return f"{self.link} ({self.label})" if self.label else self.link
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -119,7 +82,7 @@ class Status(Event):
 class Observer:
     """Is called in the detector's thread, so it must hand anything slow to another."""
 
-    def on_chunk(self, chunk: "Chunk") -> None: ...
+    def on_block(self, block: Block) -> None: ...
 
     def on_batch(self, center_hz: float | None, look: "SearchedBatch") -> None: ...
 

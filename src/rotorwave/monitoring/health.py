@@ -11,11 +11,12 @@ from rotorwave.core.units import format_duration, power_to_db
 from rotorwave.detection.coverage import OUT_OF_BAND, blind_spots
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
-from rotorwave.monitoring.calibration import Calibration, describe_tuning
-from rotorwave.monitoring.events import Problem
-from rotorwave.monitoring.intake import SILENCE_S, Chunk, Intake
-from rotorwave.monitoring.levels import LevelMeter
-from rotorwave.monitoring.listening import MAX_CENTERS
+from rotorwave.monitoring.intake import SILENCE_S, Intake
+from rotorwave.pipeline.blocks import Block
+from rotorwave.pipeline.calibration import Calibration, describe_tuning
+from rotorwave.pipeline.detectors import MAX_CENTERS
+from rotorwave.pipeline.levels import LevelMeter
+from rotorwave.pipeline.problems import Problem
 
 # A neighbour's strongest packets may clip without harm.
 _MOST_CLIPPED = 0.01
@@ -49,11 +50,11 @@ class Health:
         )
         self._reported = self._meter, 0.0, 0.0
 
-    def add(self, chunk: Chunk, *, worked_s: float) -> None:
-        covered_s = len(chunk.values) / self._source.sample_rate_hz
-        self.samples += len(chunk.values)
-        self._center_hz = chunk.center_hz
-        self._meter.add(chunk.values)
+    def add(self, block: Block, *, worked_s: float) -> None:
+        covered_s = len(block.values) / self._source.sample_rate_hz
+        self.samples += len(block.values)
+        self._center_hz = block.center_hz
+        self._meter.add(block.values)
         self._worked_s, self._covered_s = self._worked_s + worked_s, self._covered_s + covered_s
         self._behind_s = max(0.0, self._behind_s + worked_s - covered_s)
 

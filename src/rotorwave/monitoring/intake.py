@@ -7,14 +7,13 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
 from typing import Self
 
 from rotorwave.core.errors import InputError, hold_warnings, warn
 from rotorwave.core.units import format_count
 from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.monitoring.sources.source import POLL_S, Gap, Piece, Source, SourceLostError
-from rotorwave.recordings.sample_format import Values
+from rotorwave.pipeline.blocks import Block
 
 # After this long without a sample, a radio's stream is taken to be broken.
 SILENCE_S = 1.0
@@ -32,28 +31,8 @@ _LEAST_PATIENCE_S = 5.0
 _SWITCH_INTERVAL_S = 3e-4
 
 
-@dataclass(frozen=True)
-class Chunk:
-    """``start`` counts samples from the first, with those that were dropped or never came."""
-
-    values: Values
-    start: int
-    center_hz: float | None
-    follows_on: bool
-    unrelated: bool
-
-    @property
-    def stop(self) -> int:
-        return self.start + len(self.values)
-
-    def part(self, start: int, stop: int) -> "Chunk":
-        skipped = max(start - self.start, 0)
-        values = self.values[skipped : max(stop - self.start, 0)]
-        return replace(self, values=values, start=self.start + skipped)
-
-
 class Intake:
-    """Iterating yields chunks, and None whenever there has been none for a moment.
+    """Iterating yields blocks, and None whenever there has been none for a moment.
 
     A live source is never kept waiting: what does not fit is dropped and counted. Any other waits.
     """
@@ -76,10 +55,12 @@ class Intake:
         self._end = max(1, round(duration_s * rate_hz)) if duration_s else sys.maxsize
         self._patience_s = max(duration_s or math.inf, _LEAST_PATIENCE_S)
         self._asked_to_stop, self._stop = stop, threading.Event()
-        self._queue: deque[Chunk] = deque()
+        self._queue: deque[Block] = deque()
         self._changed = threading.Condition()
         self._position = self._queued_samples = 0
-        self._broken = self._unrelated = self._shedding = self._finished = False
+        self._shedding = self._finished = False
+        # Where the last queued block ended, while the time since then is known exactly.
+        self._exact_from: int | None = None
         self._error: BaseException | None = None
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
 
@@ -110,7 +91,7 @@ class Intake:
         self._thread.join(2.0)
         sys.setswitchinterval(self._usual_interval_s)
 
-    def __iter__(self) -> Iterator[Chunk | None]:
+    def __iter__(self) -> Iterator[Block | None]:
         idle_while_stopping_s = 0.0
         # A driver that hangs must not keep the program from ending.
         while idle_while_stopping_s < 3.0:
@@ -120,11 +101,11 @@ class Intake:
                 self._changed.wait_for(lambda: self._queue or self._finished, POLL_S)
                 if self._finished and not self._queue:
                     return
-                if chunk := self._queue.popleft() if self._queue else None:
-                    self._queued_samples -= len(chunk.values)
+                if block := self._queue.popleft() if self._queue else None:
+                    self._queued_samples -= len(block.values)
                     self._changed.notify_all()
-            idle_while_stopping_s += POLL_S * (self._stop.is_set() and not chunk)
-            yield chunk
+            idle_while_stopping_s += POLL_S * (self._stop.is_set() and not block)
+            yield block
 
     def pass_on_warnings(self) -> None:
         """The source's, which its own thread must not stop to print."""
@@ -197,33 +178,33 @@ class Intake:
     def _skip(self, gap: Gap) -> None:
         if self._position:
             samples = min(gap.samples, self._end - self._position)
-            self._position, self._broken = self._position + samples, True
+            self._position += samples
+            if not (gap.samples and gap.exact):
+                self._exact_from = None
             self.dropped_samples += samples * gap.lost
             self.overflows += gap.lost and not gap.samples
 
     def _take(self, piece: Piece) -> None:
         rate_hz = self.source.sample_rate_hz
         if self.source.live and (self.trouble or self.silent_s > SILENCE_S):
-            self._skip(Gap(round(self.silent_s * rate_hz), lost=False))
+            self._skip(Gap(round(self.silent_s * rate_hz), lost=False, exact=False))
         self.trouble, self.silent_s = None, 0.0
         if not len(values := piece.values[: self._end - self._position]):
             return
         start, self._position = self._position, self._position + len(values)
         if self.source.paced:
             self._stop.wait(self._started_s + self._position / rate_hz - time.monotonic())
-        self._unrelated |= piece.unrelated
+        if piece.unrelated:
+            self._exact_from = None
         with self._changed:
             if self._has_room():
-                follows_on = bool(start) and not (self._broken or self._unrelated)
-                self._queue.append(
-                    Chunk(values, start, piece.center_hz, follows_on, self._unrelated)
-                )
+                gap_samples = None if self._exact_from is None else start - self._exact_from
+                self._queue.append(Block(values, start, piece.center_hz, gap_samples))
                 self._queued_samples += len(values)
-                self._broken = self._unrelated = False
+                self._exact_from = self._position
                 self._changed.notify_all()
             else:
                 self.dropped_samples += len(values)
-                self._broken = True
         self._heard_s = time.monotonic()
 
     def _has_room(self) -> bool:

@@ -14,10 +14,11 @@ from rotorwave.core.errors import InputError, WriteError, warn
 from rotorwave.core.files import escape_name
 from rotorwave.core.progress import progress
 from rotorwave.core.units import format_duration
-from rotorwave.monitoring.intake import SILENCE_S, Chunk, Intake
-from rotorwave.monitoring.levels import LevelMeter
+from rotorwave.monitoring.intake import SILENCE_S, Intake
 from rotorwave.monitoring.settings import Settings
 from rotorwave.monitoring.sources.source import Source
+from rotorwave.pipeline.blocks import Block
+from rotorwave.pipeline.levels import LevelMeter
 from rotorwave.recordings.metadata import Span, Tags
 from rotorwave.recordings.sample_format import Values
 from rotorwave.recordings.sigmf_writer import sigmf_paths, write_sigmf
@@ -48,23 +49,23 @@ class Captured:
 
 
 class SpanLog:
-    """The spans of a file that chunks are written to, one after another."""
+    """The spans of a file that blocks are written to, one after another."""
 
     def __init__(self) -> None:
         self.spans: list[Span] = []
-        self._previous: Chunk | None = None
+        self._previous: Block | None = None
 
     @property
     def samples(self) -> int:
         return self.spans[-1].stop if self.spans else 0
 
-    def add(self, chunk: Chunk) -> None:
-        start, stop, previous = self.samples, self.samples + len(chunk.values), self._previous
-        joins = previous and (previous.stop, previous.center_hz) == (chunk.start, chunk.center_hz)
-        if joins and chunk.follows_on:
+    def add(self, block: Block) -> None:
+        start, stop, previous = self.samples, self.samples + len(block.values), self._previous
+        joins = previous and (previous.stop, previous.center_hz) == (block.start, block.center_hz)
+        if joins and block.follows_on:
             start = self.spans.pop().start
-        self.spans.append(Span(start, stop, chunk.center_hz))
-        self._previous = chunk
+        self.spans.append(Span(start, stop, block.center_hz))
+        self._previous = block
 
 
 def unused_name(folder: Path, stem: str) -> Path:
@@ -98,21 +99,21 @@ def capture(
 
     def blocks() -> Iterator[Values]:
         with intake, progress(f"Recording {label}", settings.duration) as advance:
-            for chunk in intake:
+            for block in intake:
                 intake.pass_on_warnings()
-                if not chunk:
+                if not block:
                     if intake.trouble or intake.silent_s > 3 * SILENCE_S:
                         report("no-samples", f"No samples from {source.name}. {source.advice}")
                     continue
-                if shutil.disk_usage(folder).free < chunk.values.nbytes + _RESERVE_BYTES:
+                if shutil.disk_usage(folder).free < block.values.nbytes + _RESERVE_BYTES:
                     if not layout.spans:
                         raise WriteError(f"{out}: the disk is full. Free some space.")
                     report("disk-full", f"{out}: the disk is full, so the recording ends early.")
                     return
-                layout.add(chunk)
-                meter.add(chunk.values)
-                yield chunk.values
-                advance(len(chunk.values) / source.sample_rate_hz)
+                layout.add(block)
+                meter.add(block.values)
+                yield block.values
+                advance(len(block.values) / source.sample_rate_hz)
         intake.pass_on_warnings()
         if not layout.spans:
             intake.conclude()

@@ -13,15 +13,17 @@ from rotorwave.detection import Detection
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
 from rotorwave.monitoring.alerts import MODEL, Tally
-from rotorwave.monitoring.calibration import Calibration
 from rotorwave.monitoring.classifying import ModelStage, fingerprint
-from rotorwave.monitoring.events import Alert, Clear, Event, Heard, Observer, Status
+from rotorwave.monitoring.events import Alert, Clear, Event, Observer, Status
 from rotorwave.monitoring.health import Health
-from rotorwave.monitoring.intake import SILENCE_S, Chunk, Intake
-from rotorwave.monitoring.listening import Listener
+from rotorwave.monitoring.intake import SILENCE_S, Intake
 from rotorwave.monitoring.settings import Settings
+from rotorwave.monitoring.situation import Heard
 from rotorwave.monitoring.sources.source import Source
 from rotorwave.monitoring.warm_up import warm_up
+from rotorwave.pipeline.blocks import Block
+from rotorwave.pipeline.calibration import Calibration
+from rotorwave.pipeline.detectors import Listener
 
 if TYPE_CHECKING:
     from rotorwave.models.model import Model
@@ -91,9 +93,9 @@ class Sensor:
 
     def _run(self) -> Iterator[Event]:
         intake = self._intake
-        for chunk in intake:
-            if chunk:
-                self._take(chunk)
+        for block in intake:
+            if block:
+                self._take(block)
             elif self._source.live and (intake.trouble or intake.silent_s > SILENCE_S):
                 self._listener.pause()
                 self._time_s = max(self._time_s, intake.time_s)
@@ -108,16 +110,16 @@ class Sensor:
         yield from self._clear_all("end of stream")
         yield self._status(last=True)
 
-    def _take(self, chunk: Chunk) -> None:
+    def _take(self, block: Block) -> None:
         started_s = time.perf_counter()
-        if chunk.unrelated:
+        if block.gap_samples is None:
             self._listener.finish()
         for observer in self._observers:
-            observer.on_chunk(chunk)
-        self._listener.feed(chunk.values, chunk.start, chunk.center_hz, follows_on=chunk.follows_on)
+            observer.on_block(block)
+        self._listener.feed(block.values, block.start, block.center_hz, follows_on=block.follows_on)
         self._hear_model()
-        self._health.add(chunk, worked_s=time.perf_counter() - started_s)
-        self._time_s = max(self._time_s, chunk.stop / self._source.sample_rate_hz)
+        self._health.add(block, worked_s=time.perf_counter() - started_s)
+        self._time_s = max(self._time_s, block.stop / self._source.sample_rate_hz)
 
     def _on_batch(self, center_hz: float | None, look: SearchedBatch) -> None:
         self._tally.listened(center_hz, look.stop_s - look.start_s)

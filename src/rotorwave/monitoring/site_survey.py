@@ -17,18 +17,19 @@ from rotorwave.detection.detector import SearchedBatch
 from rotorwave.detection.results import UNKNOWN
 from rotorwave.links import Link
 from rotorwave.monitoring.alerts import MODEL, SLOT_S, Candidate, Roster, most_votes, slot_of
-from rotorwave.monitoring.calibration import (
+from rotorwave.monitoring.classifying import fingerprint
+from rotorwave.monitoring.events import Clear, Event, Observer, Status
+from rotorwave.monitoring.health import floor_dbfs
+from rotorwave.monitoring.sensor import Sensor
+from rotorwave.monitoring.settings import Settings
+from rotorwave.monitoring.situation import Heard
+from rotorwave.monitoring.sources.source import Source
+from rotorwave.pipeline.calibration import (
     STANDING_MARGIN_DB,
     Calibration,
     Site,
     StandingEmitter,
 )
-from rotorwave.monitoring.classifying import fingerprint
-from rotorwave.monitoring.events import Clear, Event, Heard, Observer, Status
-from rotorwave.monitoring.health import floor_dbfs
-from rotorwave.monitoring.sensor import Sensor
-from rotorwave.monitoring.settings import Settings
-from rotorwave.monitoring.sources.source import Source
 
 if TYPE_CHECKING:
     from rotorwave.models.model import Model

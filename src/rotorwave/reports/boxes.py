@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from rotorwave.detection import Detection
 from rotorwave.detection.results import UNKNOWN
-from rotorwave.monitoring.scanning import ScanResult
+from rotorwave.pipeline.scan import ScanResult
 from rotorwave.reports.waterfall import frequency_axis
 
 _DRONE_COLORS = ("#ff3b30", "#ffb000", "#ff6ec7", "#fff04d", "#ff7f3f")

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.models.model import Classification, Model
-from rotorwave.monitoring.scanning import ScanResult
+from rotorwave.pipeline.scan import ScanResult
 from rotorwave.reports.boxes import draw_boxes, link_colors
 from rotorwave.reports.grad_cam import grad_cam_section
 from rotorwave.reports.page import as_image, new_figure, write_page

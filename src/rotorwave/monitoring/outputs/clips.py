@@ -11,12 +11,13 @@ from pathlib import Path
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import escape_name, unwritable
 from rotorwave.detection import Detection
-from rotorwave.monitoring.events import Alert, Event, Observer, Problem, Status
-from rotorwave.monitoring.intake import Chunk
+from rotorwave.monitoring.events import Alert, Event, Observer, Status
 from rotorwave.monitoring.outputs.outlet import Courier, Sink
 from rotorwave.monitoring.recorder import SpanLog, unused_name
 from rotorwave.monitoring.settings import Settings
 from rotorwave.monitoring.sources.source import Source
+from rotorwave.pipeline.blocks import Block
+from rotorwave.pipeline.problems import Problem
 from rotorwave.recordings.metadata import Annotation
 from rotorwave.recordings.sigmf_writer import sigmf_paths, write_sigmf
 
@@ -30,7 +31,7 @@ _NAME = re.compile(r"alert_\d{8}T\d{6}\.\d{3}Z_.*\.sigmf-meta")
 @dataclass(eq=False)
 class _Clip:
     alert: Alert
-    chunks: list[Chunk]
+    blocks: list[Block]
     stop: int
     boxes: list[Detection] = field(default_factory=list)
 
@@ -51,20 +52,20 @@ class Clips(Observer):
         except OSError as error:
             raise unwritable(folder, error) from error
         self._half_samples, self._rate_hz = round(settings.clip_s * rate_hz / 2), rate_hz
-        self._recent: deque[Chunk] = deque()
+        self._recent: deque[Block] = deque()
         self._boxes: deque[Detection] = deque(maxlen=_MAX_BOXES)
         self._open: _Clip | None = None
         self._courier = Courier(
             _ClipFolder(folder, source, quota_bytes), most_waiting=MAX_WAITING, noun="clips"
         )
 
-    def on_chunk(self, chunk: Chunk) -> None:
-        self._recent.append(chunk)
-        while self._recent[0].stop <= chunk.stop - self._half_samples:
+    def on_block(self, block: Block) -> None:
+        self._recent.append(block)
+        while self._recent[0].stop <= block.stop - self._half_samples:
             self._recent.popleft()
         if self._open:
-            self._open.chunks.append(chunk)
-            if chunk.stop >= self._open.stop:
+            self._open.blocks.append(block)
+            if block.stop >= self._open.stop:
                 self._finish()
 
     def on_detections(self, center_hz: float | None, detections: list[Detection]) -> None:
@@ -89,8 +90,8 @@ class Clips(Observer):
         if not (clip := self._open):
             return
         start, self._open = clip.stop - 2 * self._half_samples, None
-        parts = (chunk.part(start, clip.stop) for chunk in clip.chunks)
-        clip.chunks, clip.boxes = [part for part in parts if len(part.values)], list(self._boxes)
+        parts = (block.part(start, clip.stop) for block in clip.blocks)
+        clip.blocks, clip.boxes = [part for part in parts if len(part.values)], list(self._boxes)
         self._courier.put(clip)
 
 
@@ -106,13 +107,13 @@ class _ClipFolder(Sink[_Clip]):
 
     def send(self, item: _Clip) -> None:
         source, alert, layout = self._source, item.alert, SpanLog()
-        for chunk in item.chunks:
-            layout.add(chunk)
+        for block in item.blocks:
+            layout.add(block)
         self._make_room(layout.samples * source.sample_format.sample_bytes + _METADATA_BYTES)
         stem = f"alert_{re.sub('[-:]', '', alert.time)}_{escape_name(alert.link[:32])}"
         write_sigmf(
             unused_name(self._folder, stem),
-            (chunk.values for chunk in item.chunks),
+            (block.values for block in item.blocks),
             sample_format=source.sample_format,
             sample_rate_hz=source.sample_rate_hz,
             spans=layout.spans,
@@ -123,14 +124,14 @@ class _ClipFolder(Sink[_Clip]):
 
     def _annotations(self, clip: _Clip) -> Iterator[Annotation]:
         rate_hz, written = self._source.sample_rate_hz, 0
-        total = sum(len(chunk.values) for chunk in clip.chunks)
-        for chunk in clip.chunks:
+        total = sum(len(block.values) for block in clip.blocks)
+        for block in clip.blocks:
             for box in clip.boxes:
-                if chunk.start <= (start := round(box.start_s * rate_hz)) < chunk.stop:
-                    first = written + start - chunk.start
+                if block.start <= (start := round(box.start_s * rate_hz)) < block.stop:
+                    first = written + start - block.start
                     count = min(round(box.stop_s * rate_hz) - start, total - first)
                     yield Annotation(first, count, box.low_hz, box.high_hz, box.link)
-            written += len(chunk.values)
+            written += len(block.values)
 
     def _make_room(self, needed_bytes: int) -> None:
         # Someone may have cleared out the clips by deleting their folder.

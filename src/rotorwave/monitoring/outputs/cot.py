@@ -15,10 +15,11 @@ from contextlib import suppress
 from rotorwave.core.errors import InputError, import_extra
 from rotorwave.core.files import escape_name
 from rotorwave.core.units import format_band
-from rotorwave.monitoring.events import Alert, Clear, Event, Heard, Status
+from rotorwave.monitoring.events import Alert, Clear, Event, Status
 from rotorwave.monitoring.outputs.addresses import parse_address, tls_context
 from rotorwave.monitoring.outputs.outlet import Sink
 from rotorwave.monitoring.settings import Settings
+from rotorwave.monitoring.situation import Heard
 
 # Unknown unmanned rotorcraft, and friendly ground sensor.
 _DRONE_TYPE, _SENSOR_TYPE = "a-u-A-M-H-Q", "a-f-G-E-S"

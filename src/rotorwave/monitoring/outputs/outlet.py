@@ -9,7 +9,8 @@ from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 from rotorwave.core.errors import warn
-from rotorwave.monitoring.events import Event, Observer, Problem, Status
+from rotorwave.monitoring.events import Event, Observer, Status
+from rotorwave.pipeline.problems import Problem
 
 Item = TypeVar("Item")
 

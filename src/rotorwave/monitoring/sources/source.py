@@ -31,11 +31,13 @@ class Piece:
 class Gap:
     """Samples that did not arrive. ``lost`` is false where they were passed over on purpose.
 
-    An overflow of unknown length is a lost gap of no samples.
+    An overflow of unknown length is a lost gap of no samples. A length that was only estimated,
+    as from the wall clock, is not ``exact``.
     """
 
     samples: int
     lost: bool = True
+    exact: bool = True
 
 
 # None says that a wait of POLL_S brought nothing.
@@ -55,6 +57,8 @@ class Source(ABC):
     paced: bool = field(default=False, kw_only=True)
     endless: bool = field(default=False, kw_only=True)
     simulated: bool = field(default=False, kw_only=True)
+    # The width of the receiver's filter, where it is known.
+    bandwidth_hz: float | None = field(default=None, kw_only=True)
     # What to check when nothing arrives.
     advice: str = field(default="", kw_only=True)
 

@@ -20,8 +20,9 @@ from rotorwave.detection import Detection
 from rotorwave.detection.bursts.grid import pool_rows
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.detection.results import UNKNOWN
-from rotorwave.monitoring.events import Event, Observer, Problem, Status
+from rotorwave.monitoring.events import Event, Observer, Status
 from rotorwave.monitoring.sources.source import Source
+from rotorwave.pipeline.problems import Problem
 
 SPAN_S = 8.0
 # The colour scale, in dB above the noise floor.

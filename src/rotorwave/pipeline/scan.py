@@ -13,8 +13,8 @@ from rotorwave.detection.coverage import blind_spots
 from rotorwave.detection.results import MAX_DETECTIONS
 from rotorwave.links import Link, link_table
 from rotorwave.models.model import Classification, Model
-from rotorwave.monitoring.calibration import Calibration
-from rotorwave.monitoring.reading import DetectionPass, TappedStore
+from rotorwave.pipeline.calibration import Calibration
+from rotorwave.pipeline.reading import DetectionPass, TappedStore
 from rotorwave.recordings.recording import Recording
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from rotorwave.detection import Detection, Detector
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
-from rotorwave.monitoring.calibration import Calibration
+from rotorwave.pipeline.calibration import Calibration
 from rotorwave.recordings.sample_format import SampleFormat, Values
 
 # A flowgraph may retune without end; the centre heard longest ago is then forgotten.

@@ -4,7 +4,7 @@ import numpy as np
 
 from rotorwave.core.units import power_to_db
 from rotorwave.dsp.statistics import OVER_SCALE_POWER, Moments
-from rotorwave.monitoring.events import Problem
+from rotorwave.pipeline.problems import Problem
 from rotorwave.recordings.sample_format import SampleFormat, Values
 
 # Samples taken from each block. They measure a clipped share of 0.1% within a second.

@@ -9,8 +9,8 @@ from rotorwave.core.progress import Advance
 from rotorwave.detection import Sightings
 from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.links import Link
-from rotorwave.monitoring.calibration import Calibration
-from rotorwave.monitoring.listening import Listener
+from rotorwave.pipeline.calibration import Calibration
+from rotorwave.pipeline.detectors import Listener
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.sample_format import Values
 from rotorwave.recordings.stores import ReadValues, Store

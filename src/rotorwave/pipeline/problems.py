@@ -1,0 +1,19 @@
+"""The reasons that a drone could have gone unheard."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Problem:
+    """``code`` is for programs, and ``message`` says what is wrong and what to do.
+
+    While one is ``deaf``, finding nothing says nothing: the verdict is "cannot tell".
+    """
+
+    code: str
+    message: str
+    deaf: bool = False
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
