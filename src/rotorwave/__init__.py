@@ -12,16 +12,18 @@ from rotorwave.core.version import __version__
 if TYPE_CHECKING:
     from rotorwave import dsp, simulation
     from rotorwave.api.audit import audit
+    from rotorwave.api.calibrate import calibrate
     from rotorwave.api.datasets import convert, summarize
     from rotorwave.api.deployment import export
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.evaluate import compare, evaluate
     from rotorwave.api.inputs import info, open, open_dataset
+    from rotorwave.api.record import record
     from rotorwave.api.reproduce import reproduce
     from rotorwave.api.scan import scan, scan_files
     from rotorwave.api.segment_dataset import SegmentDataset
     from rotorwave.api.train import train
-    from rotorwave.api.watch import calibrate, record, watch
+    from rotorwave.api.watch import watch
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
@@ -51,7 +53,7 @@ _MODULE_OF = {
     "ScanResult": "pipeline.scan",
     "SegmentDataset": "api.segment_dataset",
     "Summary": "datasets.summary",
-    "calibrate": "api.watch",
+    "calibrate": "api.calibrate",
     "convert": "api.datasets",
     "summarize": "api.datasets",
     "evaluate": "api.evaluate",
@@ -61,7 +63,7 @@ _MODULE_OF = {
     "load_model": "models.model_file",
     "open": "api.inputs",
     "open_dataset": "api.inputs",
-    "record": "api.watch",
+    "record": "api.record",
     "scan": "api.scan",
     "scan_files": "api.scan",
     "train": "api.train",

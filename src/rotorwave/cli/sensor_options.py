@@ -1,0 +1,101 @@
+"""What the commands on a live source share: their flags, and the way that they stop."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from inspect import Parameter, Signature, signature
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, Option
+
+from rotorwave.cli import options
+
+Command = TypeVar("Command", bound=Callable[..., None])
+
+Source = Annotated[
+    str | None,
+    Argument(
+        metavar="SOURCE",
+        help="A file, - for standard input, tcp://HOST:PORT for GNU Radio's ZeroMQ, "
+        "soapy:driver=NAME for a radio, or sim.",
+    ),
+]
+Config = Annotated[
+    Path | None, Option(metavar="FILE.toml", help="Settings, which the flags overrule.")
+]
+Model = Annotated[Path | None, Option(metavar="FILE.rwm", help="A model that train has saved.")]
+
+# Each flag is the setting of its name.
+RADIO = {
+    "config": Config,
+    "rate": options.Rate,
+    "freq": Annotated[
+        str | None,
+        Option(
+            "--freq",
+            metavar="FREQ",
+            help="Centre frequency. A radio steps through a list: 2414M,2444M,5776M.",
+        ),
+    ],
+    "format": options.Format,
+    "channel": options.Channel,
+    "gain": Annotated[
+        str | None, Option(metavar="DB", help="A radio's gain: 30, LNA=24,VGA=20 or auto.")
+    ],
+    "live": Annotated[
+        bool | None,
+        Option("--live", help="Treat a pipe or file as a radio: drop what there is no time for."),
+    ],
+    "duration": Annotated[
+        str | None, Option(metavar="TIME", help="Stop after this much signal: 10, 90s, 5min, 3h.")
+    ],
+}
+DETECTION = {"model": Model, "links": options.Links}
+OUTPUTS = {
+    "host": Annotated[
+        str | None, Option(metavar="ADDRESS", help="Where to serve the page (127.0.0.1).")
+    ],
+    "port": Annotated[int | None, Option(metavar="N", help="The page's port (8750).")],
+    "cot": Annotated[
+        str | None,
+        Option(metavar="URL", help="Send Cursor-on-Target to udp, tcp or tls://HOST:PORT."),
+    ],
+    "log": Annotated[
+        Path | None, Option(metavar="FILE.jsonl", help="Append the events to this file.")
+    ],
+}
+
+
+def with_flags(*groups: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Give a command these flags, which reach it as ``**settings``: None unless given."""
+
+    def decorate(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        shared = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            for group in groups
+            for name, flag in group.items()
+        ]
+        command.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+@contextmanager
+def stopping() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM asks for a clean end. A second Ctrl-C does not wait for it."""
+    stop = threading.Event()
+
+    def ask(*_: object) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        stop.set()
+
+    usual = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield stop
+    finally:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
