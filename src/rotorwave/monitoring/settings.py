@@ -4,16 +4,20 @@ import difflib
 import json
 import math
 import os
+import re
 import socket
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
+from datetime import datetime, time
 from pathlib import Path
 from typing import Any
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike, escape_name
 from rotorwave.core.units import parse_hz, parse_rate_hz
+from rotorwave.monitoring.incidents.friends import FriendlyWindow
+from rotorwave.monitoring.source_names import is_stream
 from rotorwave.recordings.sample_format import SampleFormat
 
 # Each stage's name and gain in dB. A stage with no name stands for all of them.
@@ -22,12 +26,12 @@ AUTOMATIC_GAIN: Gain = ()
 MAX_NAME_LENGTH = 64
 
 _Parse = Callable[[Any, str], Any]
-_SECRETS = ("mqtt_username", "mqtt_password", "cot_key_password", "token")
+_SECRETS = ("mqtt_username", "mqtt_password", "cot_key_password", "token", "notify")
 # These describe the config file's own source, and say nothing about another.
 _RADIO_KEYS = ("rate", "freq", "format", "channel", "gain", "live", "pace", "loop")
 # The names that the rest of the Python interface uses.
 _ALIASES = {"sample_rate_hz": "rate", "center_frequency_hz": "freq", "sample_format": "format"}
-_SECONDS = {"ms": 1e-3, "min": 60, "s": 1, "m": 60, "h": 3600}
+_SECONDS = {"ms": 1e-3, "min": 60, "s": 1, "m": 60, "h": 3600, "d": 86_400}
 _MAX_CONFIG_BYTES = 1 << 20
 _FOLDER_NAME_BYTES = 255
 _RATES_HZ = (1e3, 1e10)
@@ -80,7 +84,7 @@ def _number(least: float, most: float, kind: type = float) -> _Parse:
     return parse
 
 
-def _duration(value: Any, name: str) -> float:
+def parse_duration_s(value: Any, name: str) -> float:
     unit = next((unit for unit in _SECONDS if str(value).endswith(unit)), "")
     try:
         return _number(1e-6, 1e9)(str(value).removesuffix(unit), name) * _SECONDS.get(unit, 1)
@@ -144,6 +148,51 @@ def _position(value: Any, name: str) -> tuple[float, float]:
     )
 
 
+def _store(value: Any, name: str) -> Path | bool:
+    return value if isinstance(value, bool) else _path(value, name)
+
+
+def _urls(value: Any, name: str) -> tuple[str, ...]:
+    # Commas belong to a URL, as between its recipients.
+    texts = value if isinstance(value, list | tuple) else [value]
+    return tuple(dict.fromkeys(url for text in texts for url in _text(text, name).split()))
+
+
+def _moment(value: Any, name: str) -> datetime | time:
+    text = str(value).strip()
+    try:
+        if re.fullmatch(r"\d?\d:\d\d(:\d\d)?", text):
+            return time(*map(int, text.split(":")))  # type: ignore[arg-type]
+        if ":" in text:
+            return datetime.fromisoformat(text).astimezone()
+    except (ValueError, OverflowError):
+        pass
+    raise InputError(f'{name} has the time {text!r}. Write it as "09:30" or "2027-01-04 09:30".')
+
+
+def _friendly_window(value: Any, name: str) -> FriendlyWindow:
+    if not isinstance(value, dict):
+        return FriendlyWindow(_text(value, name).strip())
+    if value.keys() - {"aircraft"} != {"from", "until"}:
+        raise InputError(
+            f'{name} needs windows like {{ aircraft = "expresslrs", from = "09:00", '
+            'until = "10:30" }, where aircraft may be left out.'
+        )
+    start, stop = (_moment(value[key], name) for key in ("from", "until"))
+    backwards = isinstance(start, datetime) and isinstance(stop, datetime) and stop < start
+    if type(start) is not type(stop) or start == stop or backwards:
+        raise InputError(
+            f"{name} has a window from {value['from']} until {value['until']}. "
+            "Give two times of day, or two dates with times, the earlier first."
+        )
+    aircraft = _text(value["aircraft"], name).strip() if "aircraft" in value else None
+    return FriendlyWindow(aircraft, start, stop)
+
+
+def _friendly(value: Any, name: str) -> tuple[FriendlyWindow, ...]:
+    return tuple(_friendly_window(entry, name) for entry in _listed(value))
+
+
 def _setting(parse: _Parse, default: Any = None) -> Any:
     return field(default=default, metadata={"parse": parse})
 
@@ -166,7 +215,7 @@ class Settings:
     live: bool = _setting(_switch, False)
     pace: bool | None = _setting(_switch)
     loop: bool = _setting(_switch, False)
-    duration: float | None = _setting(_duration)
+    duration: float | None = _setting(parse_duration_s)
     buffer_mb: float = _setting(_number(1, 65_536), 256.0)
     seed: int = _setting(_number(0, 2**31 - 1, int), 0)
 
@@ -179,16 +228,23 @@ class Settings:
     model_raise_votes: float = _setting(_number(0.01, 1000), 3.0)
     clear_votes: float = _setting(_number(0.01, 1000), 0.2)
     status_s: float = _setting(_number(0.1, 3600), 1.0)
+    close_s: float = _setting(_number(0.5, 3600), 60.0)
+    friendly: tuple[FriendlyWindow, ...] = _setting(_friendly, ())
 
     name: str = _setting(parse_name, "")
     position: tuple[float, float] | None = _setting(_position)
+    store: Path | bool | None = _setting(_store)
+    keep_days: float = _setting(_number(1, 36_500), 400.0)
+    notify: tuple[str, ...] = _setting(_urls, ())
     log: Path | None = _setting(_path)
     mqtt: str | None = _setting(_text)
     mqtt_username: str | None = _setting(_text)
     mqtt_password: str | None = _setting(_text)
     mqtt_ca: Path | None = _setting(_path)
+    home_assistant: bool = _setting(_switch, True)
     cot: str | None = _setting(_text)
     cot_ca: Path | None = _setting(_path)
+    cot_server_name: str | None = _setting(_text)
     cot_cert: Path | None = _setting(_path)
     cot_key: Path | None = _setting(_path)
     cot_key_password: str | None = _setting(_text)
@@ -267,8 +323,6 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise InputError(f"{path}: {error}") from None
     except (ValueError, RecursionError):
         raise InputError(f"{path}: holds a number or list too long to read. Remove it.") from None
-    from rotorwave.monitoring.sources import is_stream
-
     # A service's working folder is rarely that of its config file.
     if "source" in values and not is_stream(values["source"]):
         values["source"] = str(path.parent / _path(values["source"], "source"))

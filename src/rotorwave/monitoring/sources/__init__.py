@@ -8,6 +8,7 @@ from pathlib import Path
 from rotorwave.core.errors import InputError, import_extra, warn
 from rotorwave.datasets.recipes import open_recording
 from rotorwave.monitoring.settings import Settings
+from rotorwave.monitoring.source_names import NAMED, is_stream
 from rotorwave.monitoring.sources.pipes import PipeSource
 from rotorwave.monitoring.sources.replay import Replay
 from rotorwave.monitoring.sources.source import Source
@@ -18,13 +19,7 @@ from rotorwave.recordings.settings import ReadSettings
 __all__ = ["Replay", "Source", "is_stream", "open_source", "read_settings"]
 
 _KINDS = "a file, - for standard input, tcp://HOST:PORT for GNU Radio, soapy:driver=NAME or sim"
-_NAMED = re.compile(r"(sim|soapy)(?::(?://)?(.*))?")
 _ZEROMQ = re.compile(r"(?:zmq[:+])?((?:tcp|ipc)://.*)|zmq://(.*)")
-
-
-def is_stream(name: str) -> bool:
-    """Whether a source is something other than a recording on disk."""
-    return bool(name == "-" or _NAMED.fullmatch(name) or "://" in name or _is_pipe(name))
 
 
 def open_source(settings: Settings, *, paced: bool | None = None) -> Source:
@@ -32,7 +27,7 @@ def open_source(settings: Settings, *, paced: bool | None = None) -> Source:
     name = settings.source
     if not name:
         raise InputError(f"There is no source. Give {_KINDS}.")
-    named = _NAMED.fullmatch(name)
+    named = NAMED.fullmatch(name)
     if named and named[1] == "soapy":
         from rotorwave.monitoring.sources.soapy import open_soapy
 
@@ -64,10 +59,6 @@ def open_source(settings: Settings, *, paced: bool | None = None) -> Source:
 
 def read_settings(settings: Settings) -> ReadSettings:
     return ReadSettings(settings.rate, _only_center_hz(settings), settings.format, settings.channel)
-
-
-def _is_pipe(name: str) -> bool:
-    return os.path.exists(name) and (Path(name).is_fifo() or Path(name).is_char_device())
 
 
 def _only_center_hz(settings: Settings) -> float | None:
