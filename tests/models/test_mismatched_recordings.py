@@ -92,7 +92,7 @@ def test_streamed_features_equal_those_of_the_whole_retuned_recording():
 
 
 def test_memory_does_not_grow_with_the_recording(model, tmp_path, monkeypatch):
-    monkeypatch.setattr("rotorwave.core.parallel.available_workers", lambda: 1)
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: {0}, raising=False)
     peaks = []
     for repeats in (3, 24):
         (path := tmp_path / f"{repeats}_433.92M_250k.cf32").write_bytes(
@@ -117,3 +117,17 @@ def test_a_dataset_may_mix_centres_and_rates():
     assert model.classify(recorded("other", center_hz=868.3e6)).label == "other"
     with pytest.warns(RotorwaveWarning, match="has seen no recording"):
         model.classify(recorded(center_hz=2.44e9))
+
+
+@pytest.mark.parametrize("rate_hz", [RATE_HZ, 2.048e6])
+def test_a_stream_in_any_blocks_gives_the_recordings_answer(model, rate_hz):
+    recording = recorded(rate_hz=rate_hz, duration_s=1.3)
+    recording = replace(recording, captures=((0, CENTER_HZ), (170_000, CENTER_HZ)))
+    whole, position = model.classify(recording), 0
+    with model.stream("live", rate_hz, recording.sample_format) as stream:
+        for values in recording.value_blocks(7777):
+            stream.feed(values, position, CENTER_HZ, after_gap=position == 170_000)
+            position += len(values)
+        streamed = stream.finish()
+    assert streamed == whole
+    np.testing.assert_array_equal(streamed.segment_start_s, whole.segment_start_s)

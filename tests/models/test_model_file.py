@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -39,7 +40,7 @@ def test_a_pickle_is_not_run(tmp_path):
 def test_a_later_format_asks_for_an_upgrade(model_file, tmp_path, monkeypatch):
     model = rotorwave.load_model(model_file)
     with monkeypatch.context() as patch:
-        patch.setattr(rwm, "FORMAT_VERSION", rwm.FORMAT_VERSION + 1)
+        patch.setattr("rotorwave.models.archive.FORMAT_VERSION", rwm.FORMAT_VERSION + 1)
         model.save(tmp_path / "a.rwm")
     with pytest.raises(InputError, match="Upgrade"):
         rotorwave.load_model(tmp_path / "a.rwm")
@@ -71,3 +72,19 @@ def test_a_network_cannot_read_files_as_its_weights(tmp_path, monkeypatch):
     object.__setattr__(network, "graph", np.frombuffer(content, np.uint8))
     with pytest.raises(Exception, match="External data"):
         _ = network._session
+
+
+def test_other_features_than_it_was_trained_on_are_refused(model_file, monkeypatch):
+    method = type(rotorwave.load_model(model_file).method)
+    monkeypatch.setattr(method, "features_revision", method.features_revision + 1)
+    with pytest.raises(InputError, match="revision 1 of its features"):
+        rotorwave.load_model(model_file)
+
+
+def test_the_fingerprint_follows_the_weights(trained, tmp_path):
+    model = trained("psd-lda")
+    model.save(tmp_path / "a.rwm")
+    assert rotorwave.load_model(tmp_path / "a.rwm").fingerprint == model.fingerprint
+    retrained = replace(model, predictor=replace(model.predictor, bias=model.predictor.bias + 1))
+    assert retrained.to_json() == model.to_json()
+    assert retrained.fingerprint != model.fingerprint

@@ -52,7 +52,7 @@ def test_bursts_and_steady_signals_are_seen(kind, duty):
 def test_a_rhythm_is_seen_where_no_burst_is():
     pulses = np.arange(1 << 19) % 8192 < 4096
     evidence = Evidence(noise(1 << 19) * np.float32(1 + 0.015 * pulses), MapLayout(1 << 19))
-    assert evidence.picture.everything.peaks.max() < 6
+    assert evidence.snr_map.everything.peaks.max() < 6
     assert evidence.holds_signal
 
 

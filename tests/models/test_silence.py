@@ -82,4 +82,4 @@ def test_evaluation_votes_as_scan_does(catalog):
     data = extract_features(catalog, model.method)
     _, votes = data.vote(np.arange(96), model.predictor.probabilities(data.features))
     scanned = [list(model.classify(entry.recording).probabilities.values()) for entry in catalog]
-    np.testing.assert_allclose(model.judge.calibrated(votes), scanned, atol=1e-6)
+    np.testing.assert_allclose(model.rejector.calibrated(votes), scanned, atol=1e-6)

@@ -63,15 +63,17 @@ def test_silence_is_background_and_a_class_like_noise_is_warned_of():
 def test_one_recording_of_each_class_is_enough_to_train():
     data = {kind: modulated(kind, seed=0) for kind in MODULATIONS}
     model = rotorwave.train(data, sample_rate_hz=RATE_HZ)
-    assert model.judge.held_out == 0
+    assert model.rejector.held_out == 0
     assert model.classify(opened(modulated("chirp", seed=5))).label == "chirp"
 
 
 @pytest.mark.parametrize("said", [0.4, 0.999])
 def test_calibration_brings_confidence_to_the_accuracy(said):
     votes = np.tile([said, (1 - said) / 2, (1 - said) / 2], (200, 1))
-    sharpness, doubt = fit_calibration(votes, np.repeat([0, 1, 2], [160, 20, 20]))
-    assert calibrate(votes, sharpness=sharpness, doubt=doubt)[0, 0] == pytest.approx(0.8, abs=0.02)
+    inverse_temperature, smoothing = fit_calibration(votes, np.repeat([0, 1, 2], [160, 20, 20]))
+    assert calibrate(votes, inverse_temperature=inverse_temperature, smoothing=smoothing)[
+        0, 0
+    ] == pytest.approx(0.8, abs=0.02)
 
 
 def test_scan_says_why_a_recording_is_unknown(run, trained, tmp_path):

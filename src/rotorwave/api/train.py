@@ -6,9 +6,10 @@ from typing import Any, Unpack
 from rotorwave.api.inputs import Data, DataOptions, open_dataset
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.files import PathLike, check_output
+from rotorwave.models.archive import MODEL_SUFFIX
 from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model
-from rotorwave.models.model_file import MODEL_SUFFIX, as_model
+from rotorwave.models.model_file import as_model
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.registry import DEFAULT_MODEL, find_method
 from rotorwave.models.training import train_model

@@ -15,7 +15,10 @@ from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.folds import Fold
 from rotorwave.evaluation.metrics import Scores
 from rotorwave.evaluation.result_tables import ResultTable
-from rotorwave.models.model import Classification, Model, content_mark
+from rotorwave.models.answer import Ballots, decide
+from rotorwave.models.classification import Classification
+from rotorwave.models.method import has_signal
+from rotorwave.models.model import Model, content_mark
 from rotorwave.models.rejector_fit import fit_rejector
 
 # Shares of strangers rejected, at which the share of known recordings named rightly is given.
@@ -130,18 +133,23 @@ def _fold_outcomes(trial: Trial, fold: Fold, absent: Indices) -> list[Outcome]:
     examples = examples[np.isin(examples.targets, kept)]
     examples = replace(examples, targets=kept.searchsorted(examples.targets), class_count=len(kept))
     predictor = method.fit(examples, run)
-    judge = fit_rejector(method, predictor, examples, run)
+    blank = [i for i, own in enumerate(kept) if data.classes[own].casefold() in NOT_DRONE_NAMES]
+    rejector = fit_rejector(method, predictor, examples, run, blank)
     tested = np.union1d(fold.test, np.flatnonzero(np.isin(data.segment_targets, absent)))
     voters = data.voters(tested)
     outcomes = []
     for recording in np.unique(data.segment_recordings[voters]):
         rows = data.features[voters[data.segment_recordings[voters] == recording]]
-        parts = [predictor.assess(batch) for batch in rows.batches()]
-        vote = np.concatenate([probabilities for probabilities, _ in parts]).mean(axis=0)
-        distances = np.concatenate([judge.distances(vectors) for _, vectors in parts])
-        target, confidence = data.targets[recording], judge.calibrated(vote[None]).max()
-        right = kept[vote.argmax()] == target
-        outcomes.append((target in absent, right, confidence, judge.strangeness(vote, distances)))
+        vote = Ballots.cast(predictor, rejector, rows).count()
+        answer = decide(
+            vote,
+            rejector,
+            has_signal=not method.blanks_silence or has_signal(rows).any(),
+            harmless=blank,
+        )
+        target, confidence = data.targets[recording], answer.probabilities.max()
+        right = kept[answer.likeliest] == target
+        outcomes.append((target in absent, right, confidence, answer.strangeness))
     return outcomes
 
 
@@ -149,7 +157,7 @@ def meet_strangers(model: Model, catalog: Catalog) -> OpenSet:
     """A finished model on a test set. The classes that it has never seen are the strangers."""
     known = {name.casefold() for name in model.classes}
     strangers = tuple(name for name in catalog.classes if name.casefold() not in known)
-    if not model.judge:
+    if not model.rejector:
         raise InputError("This model was trained with unknowns=off. Train it again without that.")
     trained_on = set(model.provenance.content_marks.split())
     unseen = [x for x in catalog if content_mark(x.recording.store.fingerprint()) not in trained_on]

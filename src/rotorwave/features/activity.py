@@ -1,4 +1,4 @@
-"""Whether anything is transmitting, judged without knowing the receiver's gain or noise."""
+"""Whether anything is transmitting, told without knowing the receiver's gain or noise."""
 
 import numpy as np
 
@@ -30,9 +30,9 @@ def band_extremes(samples: Samples) -> Floats:
     middle = MIN_SAMPLES // 2
     power[..., middle - 1 : middle + 2, :] = power[..., middle + 2 : middle + 5, :]
     cells = power.reshape(*power.shape[:-2], BANDS, -1, columns).mean(axis=-2)
-    # Under a Hann window, two neighbouring bins are about one independent look.
-    looks = frames / columns * MIN_SAMPLES / BANDS / 2
-    floor = np.quantile(cells, 0.1, axis=-1) * np.exp(_NOISE_SPREAD / np.sqrt(looks))
+    # Under a Hann window, two neighbouring bins are about one independent average.
+    averages = frames / columns * MIN_SAMPLES / BANDS / 2
+    floor = np.quantile(cells, 0.1, axis=-1) * np.exp(_NOISE_SPREAD / np.sqrt(averages))
     return np.stack([floor, cells.max(axis=-1)], axis=-2).astype(np.float32)
 
 

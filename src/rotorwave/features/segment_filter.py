@@ -9,7 +9,7 @@ from rotorwave.features.segments import Segments
 
 
 @dataclass
-class Screen:
+class SegmentFilter:
     """Counts what passes through it for one recording."""
 
     name: str

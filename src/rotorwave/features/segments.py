@@ -6,16 +6,15 @@ from typing import Protocol
 
 import numpy as np
 
-from rotorwave.core.errors import InputError, warn
+from rotorwave.core.errors import InputError
 from rotorwave.core.parallel import ordered_map
-from rotorwave.core.units import format_duration
 from rotorwave.dsp.statistics import clip_ratio
 from rotorwave.dsp.types import Doubles, Floats, Indices, Mask, Samples
 from rotorwave.features.activity import band_extremes
+from rotorwave.features.segment_cutter import SegmentBatch, SegmentCutter
 from rotorwave.features.tuning import Retuner, Tuning
-from rotorwave.recordings.metadata import Span
 from rotorwave.recordings.recording import BLOCK_SAMPLES, Recording
-from rotorwave.recordings.sample_format import Values
+from rotorwave.recordings.sample_format import SampleFormat, Values
 
 MAX_SEGMENT_SAMPLES = 1 << 27
 # Samples that may be in flight at once, however many cores there are.
@@ -86,32 +85,6 @@ class Segments:
 
 
 @dataclass(frozen=True)
-class _Batch:
-    """``count`` segments of a span, from sample ``start`` at the model's rate."""
-
-    span: Span
-    retuner: Retuner
-    start: int
-    count: int
-    length: int
-    ends_span: bool
-
-    @property
-    def stop(self) -> int:
-        return self.start + self.count * self.length
-
-    @property
-    def input_range(self) -> tuple[int, int]:
-        low, high = (
-            self.span.start + i for i in self.retuner.resampler.input_range(self.start, self.stop)
-        )
-        # The remainder is read too, since an archive checks a member only at its end.
-        return max(low, self.span.start), self.span.stop if self.ends_span else min(
-            high, self.span.stop
-        )
-
-
-@dataclass(frozen=True)
 class Segmenter:
     """Everything that decides a recording's features, and so the key to their cache."""
 
@@ -135,18 +108,34 @@ class Segmenter:
     def segment_samples(self) -> int:
         return round(self.segment_ms * 1e-3 * self.tuning.sample_rate_hz)
 
-    def stream(self, recording: Recording) -> Iterator[tuple[Segments, Retuner]]:
-        """A few segments at a time, with how they were brought to the model's tuning.
+    def cutter(self, name: str, sample_rate_hz: float) -> SegmentCutter:
+        return SegmentCutter(
+            name,
+            sample_rate_hz,
+            self.tuning,
+            length=self.segment_samples,
+            min_length=self.extractor.min_samples,
+        )
 
-        Segments do not overlap or cross a break. What is left over at the end of a span is
-        dropped, unless the whole span is shorter than a segment and so becomes a short one.
-        """
-        plans = self._plan(recording)
-        ranges = (batch.input_range for batch in self._batches(plans))
-        jobs = zip(self._batches(plans), recording.read_values(ranges), strict=True)
-        input_samples = self.segment_ms * 1e-3 * recording.sample_rate_hz
-        workers = max(1, int(_BUDGET_SAMPLES // max(input_samples, BLOCK_SAMPLES)))
-        return ordered_map(lambda job: self._compute(recording, *job), jobs, workers)
+    def most_workers(self, sample_rate_hz: float) -> int:
+        input_samples = self.segment_ms * 1e-3 * sample_rate_hz
+        return max(1, int(_BUDGET_SAMPLES // max(input_samples, BLOCK_SAMPLES)))
+
+    def stream(self, recording: Recording) -> Iterator[tuple[Segments, Retuner]]:
+        """A few segments at a time, with how they were brought to the model's tuning."""
+        cutter = self.cutter(recording.name, recording.sample_rate_hz)
+
+        def batches() -> Iterator[SegmentBatch]:
+            for values, start, center_hz, first in placed_blocks(recording, cutter.block_samples):
+                yield from cutter.feed(values, start, center_hz, after_gap=first)
+            yield from cutter.end_span()
+            cutter.conclude()
+
+        return ordered_map(
+            lambda batch: self.compute(batch, recording.sample_format),
+            batches(),
+            self.most_workers(recording.sample_rate_hz),
+        )
 
     def measure(self, segments: Samples) -> tuple[Floats, Floats]:
         """The features and activity of segments that are already at the model's tuning."""
@@ -154,48 +143,13 @@ class Segmenter:
         activity = band_extremes(segments) if self.measures_activity else unmeasured
         return self.extractor(segments), activity
 
-    def _plan(self, recording: Recording) -> list[tuple[Span, Retuner, int]]:
-        """The spans that can be used, each with its length at the model's rate."""
-        plans, refusals = [], []
-        for span in recording.spans:
-            try:
-                retuner = Retuner.plan(recording, span, self.tuning)
-            except InputError as error:
-                refusals.append(error)
-                continue
-            length = retuner.resampler.output_length(span.stop - span.start)
-            if length >= self.extractor.min_samples:
-                plans.append((span, retuner, length))
-        if refusals and not plans:
-            raise refusals[0]
-        if refusals:
-            warn(f"{recording.name}: leaving out {len(refusals)} capture(s) from another band.")
-        if not plans:
-            needed = format_duration(self.extractor.min_samples / self.tuning.sample_rate_hz)
-            raise InputError(
-                f"{recording.name}: is too short. It lasts {format_duration(recording.duration_s)} "
-                f"and this model needs at least {needed} without a break. Record for longer."
-            )
-        return plans
-
-    def _batches(self, plans: list[tuple[Span, Retuner, int]]) -> Iterator[_Batch]:
-        for span, retuner, span_length in plans:
-            length = min(self.segment_samples, span_length)
-            total = span_length // length
-            step = max(1, int(BLOCK_SAMPLES / (length * max(1, retuner.from_hz / retuner.to_hz))))
-            for first in range(0, total, step):
-                count = min(step, total - first)
-                yield _Batch(span, retuner, first * length, count, length, first + count == total)
-
-    def _compute(
-        self, recording: Recording, batch: _Batch, values: Values
-    ) -> tuple[Segments, Retuner]:
-        retuner, first_sample = batch.retuner, batch.input_range[0] - batch.span.start
+    def compute(self, batch: SegmentBatch, sample_format: SampleFormat) -> tuple[Segments, Retuner]:
+        retuner, first_sample = batch.retuner, batch.first_input
         edges = np.arange(batch.start, batch.stop + 1, batch.length)
         input_edges = edges * retuner.resampler.down // retuner.resampler.up
         # Damaged samples turn into NaN features, which `Segments.readable` finds.
         with np.errstate(all="ignore"):
-            samples = recording.sample_format.decode(values)
+            samples = sample_format.decode(batch.values)
             # Clipping happened at the receiver, so it is measured before any filter.
             pieces = np.split(samples, input_edges - first_sample)[1:-1]
             clip_ratios = np.array([clip_ratio(piece) for piece in pieces])
@@ -203,5 +157,18 @@ class Segmenter:
                 samples, first_sample=first_sample, start=batch.start, stop=batch.stop
             )
             features, activity = self.measure(retuned.reshape(batch.count, batch.length))
-        times_s = (batch.span.start + input_edges) / recording.sample_rate_hz
+        times_s = (batch.span_start + input_edges) / retuner.from_hz
         return Segments(features, times_s[:-1], times_s[1:], clip_ratios, activity), retuner
+
+
+def placed_blocks(
+    recording: Recording, block_samples: int
+) -> Iterator[tuple[Values, int, float | None, bool]]:
+    """Stored numbers, each with its first sample, its centre, and whether it begins a span."""
+    places = (
+        (start, span.center_frequency_hz, start == span.start)
+        for span in recording.spans
+        for start in range(span.start, span.stop, block_samples)
+    )
+    for values, place in zip(recording.value_blocks(block_samples), places, strict=True):
+        yield values, *place

@@ -7,8 +7,6 @@ from rotorwave.core.units import format_hz, format_rate
 from rotorwave.dsp import Resampler, shift_frequency
 from rotorwave.dsp.resampling import FLAT_BAND
 from rotorwave.dsp.types import Samples
-from rotorwave.recordings.metadata import Span
-from rotorwave.recordings.recording import Recording
 
 # Shares of the model's band. Below them, too much of an answer would be made up.
 MIN_WIDTH = 0.75
@@ -32,22 +30,22 @@ class Retuner:
     shift_hz: float
 
     @classmethod
-    def plan(cls, recording: Recording, span: Span, tuning: Tuning) -> "Retuner":
+    def plan(cls, name: str, from_hz: float, center_hz: float | None, tuning: Tuning) -> "Retuner":
         """Raises `InputError` if the span cannot stand for the model's band."""
-        from_hz, to_hz = recording.sample_rate_hz, tuning.sample_rate_hz
+        to_hz = tuning.sample_rate_hz
         if from_hz < MIN_WIDTH * to_hz:
             raise InputError(
-                f"{recording.name}: at {format_rate(from_hz)} it is too narrow for a model that "
+                f"{name}: at {format_rate(from_hz)} it is too narrow for a model that "
                 f"looks at {format_hz(to_hz)}. Record at {format_rate(to_hz)} or more, or train "
                 f"with --set sample_rate_hz={from_hz:g}."
             )
-        if span.center_frequency_hz is None or tuning.center_frequency_hz is None:
+        if center_hz is None or tuning.center_frequency_hz is None:
             return cls(from_hz, to_hz, 0.0)
-        retuner = cls(from_hz, to_hz, span.center_frequency_hz - tuning.center_frequency_hz)
+        retuner = cls(from_hz, to_hz, center_hz - tuning.center_frequency_hz)
         if retuner.overlap < MIN_OVERLAP:
             raise InputError(
-                f"{recording.name}: is from another band. Centred on "
-                f"{format_hz(span.center_frequency_hz)}, it covers {retuner.overlap:.0%} of the "
+                f"{name}: is from another band. Centred on "
+                f"{format_hz(center_hz)}, it covers {retuner.overlap:.0%} of the "
                 f"model's {format_hz(to_hz)} around {format_hz(tuning.center_frequency_hz)}. "
                 "Record there, train a model on this band, or correct the centre with --freq."
             )

@@ -16,6 +16,7 @@ from rotorwave.features.feature_cache import CachedSegments, cached_segments
 from rotorwave.features.rows import Rows
 from rotorwave.features.segments import Extractor, NoFeatures, Segmenter
 from rotorwave.features.tuning import Tuning
+from rotorwave.models.answer import soft_vote
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Method, Run, has_signal
 from rotorwave.models.predictors import Predictor
@@ -137,11 +138,12 @@ class CatalogFeatures:
 
     def vote(self, segments: Indices, probabilities: Doubles) -> tuple[Indices, Doubles]:
         """The recordings that these segments are from, and the soft vote that `scan` would take."""
-        voting = ~self._pauses(segments, self.method)
-        recordings, owners = np.unique(self.segment_recordings[segments], return_inverse=True)
-        sums = np.zeros((len(recordings), probabilities.shape[1]))
-        np.add.at(sums, owners[voting], probabilities[voting])
-        return recordings, sums / np.bincount(owners[voting])[:, None]
+        voting = np.flatnonzero(~self._pauses(segments, self.method))
+        owners = self.segment_recordings[segments[voting]]
+        order = owners.argsort(kind="stable")
+        recordings, firsts = np.unique(owners[order], return_index=True)
+        parts = np.split(probabilities[voting[order]], firsts[1:])
+        return recordings, np.array([soft_vote(part) for part in parts])
 
     def voters(self, segments: Indices) -> Indices:
         return segments[~self._pauses(segments, self.method)]

@@ -11,7 +11,7 @@ from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.features import activity
 from rotorwave.features.feature_cache import cached_segments
-from rotorwave.features.segment_filter import Screen
+from rotorwave.features.segment_filter import SegmentFilter
 from rotorwave.features.segments import Extractor, Segmenter
 from rotorwave.features.tuning import Tuning
 from rotorwave.models.catalog_features import CatalogFeatures, RecordingFeatures
@@ -59,15 +59,15 @@ def _recording_features(
     segmenter: Segmenter, max_clip_ratio: float, entry: Entry
 ) -> RecordingFeatures:
     cached = cached_segments(entry.recording, segmenter)
-    screen = Screen(entry.recording.name, max_clip_ratio)
-    kept = screen.passes(cached.readable, cached.clip_ratio)
-    screen.conclude()
+    usable = SegmentFilter(entry.recording.name, max_clip_ratio)
+    kept = usable.passes(cached.readable, cached.clip_ratio)
+    usable.conclude()
     return RecordingFeatures(
         cached.features[kept[cached.readable]],
         cached.start_s[kept],
         cached.stop_s[kept],
         activity.transmitting(cached.activity[kept]) if segmenter.measures_activity else None,
-        screen.saturated,
+        usable.saturated,
         entry.recording.store.fingerprint(),
     )
 

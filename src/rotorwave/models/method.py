@@ -42,6 +42,8 @@ class Method(Configurable, ABC):
     blanks_silence: ClassVar[bool] = False
     # The most fits on part of the data that calibration may take.
     refits: ClassVar[int] = 4
+    # Kept in the model file. Raise it when the features change, which outdates trained models.
+    features_revision: ClassVar[int] = 1
 
     # These two are 0 until `extract_features` has chosen them to suit the recordings.
     segment_ms: float = setting(0.0, 1e-6, 1e7)

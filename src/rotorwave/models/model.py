@@ -1,68 +1,35 @@
-"""A trained model, and what it says about a recording."""
+"""A trained model, and how it is run on a recording or a stream."""
 
-import math
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
 
 from rotorwave.core.errors import warn
 from rotorwave.core.files import PathLike
 from rotorwave.core.progress import progress
 from rotorwave.core.units import format_duration, format_hz
-from rotorwave.dsp.types import Doubles, Floats, Mask
-from rotorwave.features import activity
+from rotorwave.dsp.types import Floats
 from rotorwave.features.missing_bins import BandFiller, fill_band
-from rotorwave.features.segment_filter import Screen
-from rotorwave.features.segments import Segmenter, Segments
+from rotorwave.features.segments import Segmenter, Segments, placed_blocks
 from rotorwave.features.tuning import Retuner, Tuning
-from rotorwave.models.method import Method, has_signal
+from rotorwave.models.answer import decide
+from rotorwave.models.archive import Arrays, Facts, checksum, flatten, write_archive
+from rotorwave.models.band_stream import BandBallots, BandStream
+from rotorwave.models.classification import UNKNOWN, Match
+from rotorwave.models.classification import Classification as Classification
+from rotorwave.models.method import Method
 from rotorwave.models.predictors import Predictor
-from rotorwave.models.rejector import UNKNOWN, Rejector
+from rotorwave.models.rejector import Rejector
 from rotorwave.recordings.recording import Recording
+from rotorwave.recordings.sample_format import SampleFormat, Values
+
+if TYPE_CHECKING:
+    from rotorwave.detection import Emitter
 
 # A recording that misses less of the model's band than this is not worth a warning.
 _FULL_OVERLAP = 0.99
-
-
-@dataclass(frozen=True)
-class Classification:
-    """``probabilities`` is the soft vote, the mean of ``segment_probabilities``, once calibrated.
-
-    A model that was trained without a transmitter's pauses gives them no vote either.
-    ``label`` is `unknown` where ``strangeness`` is above 1. Without a signal it is infinite.
-    """
-
-    label: str
-    probabilities: dict[str, float]
-    segments: int
-    clipped_segments: int
-    drone: bool
-    strangeness: float
-    segment_probabilities: Doubles = field(repr=False, compare=False)
-    segment_start_s: Doubles = field(repr=False, compare=False)
-    segment_stop_s: Doubles = field(repr=False, compare=False)
-    segment_votes: Mask = field(repr=False, compare=False)
-
-    @property
-    def likeliest(self) -> str:
-        """The class with most of the vote, also where the label is `unknown`."""
-        return max(self.probabilities, key=self.probabilities.__getitem__)
-
-    @property
-    def why_unknown(self) -> str | None:
-        if math.isinf(self.strangeness):
-            return "no signal stands out from the noise"
-        if self.strangeness > 1:
-            return f"it is unlike any trained class; the likeliest is {self.likeliest}"
-        return None
-
-    def to_json(self) -> dict[str, Any]:
-        keys = ("label", "probabilities", "segments", "clipped_segments", "drone", "why_unknown")
-        strangeness = None if math.isinf(self.strangeness) else self.strangeness
-        return {**{key: getattr(self, key) for key in keys}, "strangeness": strangeness}
 
 
 @dataclass(frozen=True)
@@ -97,7 +64,7 @@ class Model:
     provenance: Provenance = field(repr=False)
     predictor: Predictor = field(repr=False)
     band_filler: BandFiller | None = field(repr=False)
-    judge: Rejector | None = field(repr=False)
+    rejector: Rejector | None = field(repr=False)
 
     @property
     def segmenter(self) -> Segmenter:
@@ -109,73 +76,46 @@ class Model:
         extractor = self.method.extractor
         return fill_band(segments.features, extractor, self.band_filler, retuner.faithful_band)
 
+    @property
+    def needs_samples(self) -> bool:
+        """False if the detector's emitters are all that the model looks at."""
+        return True
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two models only if their weights, classes and band are."""
+        facts, arrays = self._parts()
+        named = [self.method.name, self.classes, self.not_drones, asdict(self.tuning), facts]
+        return checksum(json.dumps(named, sort_keys=True), arrays)
+
     def classify(self, recording: Recording) -> Classification:
         """Name the recording's class, reading it once and keeping no samples or features."""
-        method, judge, segmenter = self.method, self.judge, self.segmenter
-        listening = None
-        if judge and not method.blanks_silence:
-            from rotorwave.features.signature.presence import Listening
+        with (
+            progress(f"Scanning {recording.name}", len(recording)) as advance,
+            self.stream(
+                recording.name, recording.sample_rate_hz, recording.sample_format
+            ) as stream,
+        ):
+            for values, start, center_hz, first in placed_blocks(recording, stream.block_samples):
+                stream.feed(values, start, center_hz, after_gap=first)
+                advance(len(values))
+            return stream.finish()
 
-            segmenter = replace(segmenter, extractor=(listening := Listening(method.extractor)))
-        screen = Screen(recording.name, method.max_clip_ratio)
-        parts, retuners = [], set()
-        with progress(f"Scanning {recording.name}", recording.duration_s) as advance:
-            for segments, retuner in segmenter.stream(recording):
-                retuners.add(retuner)
-                if len(kept := screen.keep(segments)):
-                    parts.append(self._assess(kept, retuner))
-                advance(segments.stop_s[-1] - segments.start_s[0])
-        screen.conclude()
-        start_s, stop_s, by_segment, distances, active = map(
-            np.concatenate, zip(*parts, strict=True)
-        )
-        self._warn_of_mismatch(recording, retuners, float((stop_s - start_s).max()))
-        votes = np.ones(len(start_s), bool)
-        if method.skips_pauses:
-            votes = ~activity.pauses(
-                active if method.blanks_silence else activity.transmitting(active)
-            )
-        vote, strangeness = by_segment[votes].mean(axis=0), 0.0
-        if judge:
-            strangeness = judge.strangeness(vote, distances[votes])
-            if not (listening.heard if listening else active.any()):
-                strangeness = self._strangeness_of_silence(int(vote.argmax()), strangeness, judge)
-            (vote,) = judge.calibrated(vote[None])
-        label = UNKNOWN if strangeness > 1 else self.classes[vote.argmax()]
-        return Classification(
-            label,
-            dict(zip(self.classes, vote.tolist(), strict=True)),
-            screen.kept,
-            screen.saturated,
-            strangeness <= 1 and label not in self.not_drones,
-            strangeness,
-            by_segment,
-            start_s,
-            stop_s,
-            votes,
-        )
+    def stream(
+        self, name: str, sample_rate_hz: float, sample_format: SampleFormat
+    ) -> "ModelStream":
+        """For classifying samples that arrive in blocks. ``name`` is for the messages."""
+        return ModelStream(self, name, sample_rate_hz, sample_format)
 
-    def _assess(self, segments: Segments, retuner: Retuner) -> tuple[NDArray[Any], ...]:
-        """Times, probabilities, distances to each class, and what tells pauses from the rest."""
-        probabilities, vectors = self.predictor.assess(self.inputs(segments, retuner))
-        return (
-            segments.start_s,
-            segments.stop_s,
-            probabilities,
-            self.judge.distances(vectors) if self.judge else probabilities[:, :0],
-            has_signal(segments.features) if self.method.blanks_silence else segments.activity,
-        )
-
-    def _strangeness_of_silence(self, target: int, measured: float, judge: Rejector) -> float:
-        if target not in judge.blank_classes:
-            return math.inf
-        # Silence is background, however unlike the background that was recorded.
-        return min(measured, 1.0) if self.classes[target] in self.not_drones else measured
+    def match(self, emitters: Sequence["Emitter"]) -> list[Match]:
+        """The aircraft among these emitters. A model of the whole band finds none."""
+        return []
 
     def to_json(self) -> dict[str, Any]:
         """Everything but the weights."""
         return {
             "model": self.method.name,
+            "features_revision": self.method.features_revision,
             "settings": asdict(self.method),
             "classes": self.classes,
             "not_drones": self.not_drones,
@@ -188,34 +128,113 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write a .rwm file."""
-        from rotorwave.models.model_file import save_model
+        facts, arrays = self._parts()
+        # The predictor's own facts hold the history.
+        summary = {key: value for key, value in self.to_json().items() if key != "history"}
+        write_archive(path, facts | summary | {"provenance": asdict(self.provenance)}, arrays)
 
-        save_model(self, path)
+    def _parts(self) -> tuple[Facts, Arrays]:
+        predictor = self.predictor.portable()
+        facts, arrays = flatten(
+            {"predictor": predictor, "band_filler": self.band_filler, "rejector": self.rejector}
+        )
+        facts["predictor"]["kind"] = predictor.kind
+        return facts, arrays
 
-    def _warn_of_mismatch(
-        self, recording: Recording, retuners: set[Retuner], longest_s: float
+
+class ModelStream:
+    """Blocks of stored numbers in, one `Classification` out."""
+
+    def __init__(
+        self, model: Model, name: str, sample_rate_hz: float, sample_format: SampleFormat
     ) -> None:
-        name, center_hz = recording.name, recording.center_frequency_hz
-        trained_hz = self.provenance.center_frequencies_hz
-        if longest_s < 0.99e-3 * self.method.segment_ms:
+        self._model, self._name = model, name
+        self._first_center_hz: list[float | None] = []
+        self._band = BandStream(
+            name,
+            sample_rate_hz,
+            sample_format,
+            method=model.method,
+            segmenter=model.segmenter,
+            predictor=model.predictor,
+            band_filler=model.band_filler,
+            rejector=model.rejector,
+        )
+
+    @property
+    def block_samples(self) -> int:
+        """Blocks of any size give the same answer, and those of this size give it soonest."""
+        return self._band.cutter.block_samples
+
+    def feed(
+        self, values: Values, start_sample: int, center_hz: float | None, *, after_gap: bool = False
+    ) -> None:
+        """Take the next block, which must not be changed afterwards.
+
+        A jump in ``start_sample`` or another centre is a break, as ``after_gap`` is.
+        """
+        self._first_center_hz = self._first_center_hz or [center_hz]
+        self._band.feed(values, start_sample, center_hz, after_gap=after_gap)
+
+    def finish(self, emitters: Sequence["Emitter"] | None = None) -> Classification:
+        """``emitters`` are those that the detector found in these samples, if it was run.
+
+        Raises `InputError` if the model does not suit the samples.
+        """
+        model, band = self._model, self._band.finish()
+        self._warn_of_mismatch(band)
+        answer = decide(
+            band.ballots[band.voting].count(),
+            model.rejector,
+            has_signal=band.has_signal,
+            harmless=[model.classes.index(name) for name in model.not_drones],
+        )
+        label = UNKNOWN if answer.strangeness > 1 else model.classes[answer.likeliest]
+        return Classification(
+            label,
+            dict(zip(model.classes, answer.probabilities.tolist(), strict=True)),
+            len(band.start_s),
+            band.clipped_segments,
+            answer.strangeness <= 1 and label not in model.not_drones,
+            answer.strangeness,
+            band.ballots.probabilities,
+            band.start_s,
+            band.stop_s,
+            band.voting,
+        )
+
+    def close(self) -> None:
+        self._band.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _warn_of_mismatch(self, band: BandBallots) -> None:
+        model, name, (center_hz,) = self._model, self._name, self._first_center_hz
+        longest_s = float((band.stop_s - band.start_s).max())
+        trained_hz = model.provenance.center_frequencies_hz
+        if longest_s < 0.99e-3 * model.method.segment_ms:
             warn(
                 f"{name}: {format_duration(longest_s)} is shorter than the model's "
-                f"{self.method.segment_ms:g} ms segment, so the answer is less sure than it looks."
+                f"{model.method.segment_ms:g} ms segment, so the answer is less sure than it looks."
             )
-        if (overlap := min(retuner.overlap for retuner in retuners)) < _FULL_OVERLAP:
+        if (overlap := band.overlap) < _FULL_OVERLAP:
             warn(
                 f"{name}: covers {overlap:.0%} of the model's band. It was aligned to that band, "
                 "and a signal in the rest is not seen."
             )
-        if self.tuning.center_frequency_hz is not None:
+        if model.tuning.center_frequency_hz is not None:
             if center_hz is None:
                 warn(
                     f"{name}: has no centre frequency, so it is taken to be at the model's "
-                    f"{format_hz(self.tuning.center_frequency_hz)}. If not, give --freq."
+                    f"{format_hz(model.tuning.center_frequency_hz)}. If not, give --freq."
                 )
         elif center_hz is not None and trained_hz:
             nearest_hz = min(trained_hz, key=lambda hertz: abs(hertz - center_hz))
-            if abs(nearest_hz - center_hz) > self.tuning.sample_rate_hz / 2:
+            if abs(nearest_hz - center_hz) > model.tuning.sample_rate_hz / 2:
                 warn(
                     f"{name}: is at {format_hz(center_hz)}, where the model has seen no recording; "
                     f"the nearest was at {format_hz(nearest_hz)}. Treat the answer with care."

@@ -1,21 +1,24 @@
-"""The .rwm file: a safetensors file with a JSON description. Loading it runs no code."""
+"""Opening a .rwm file of any released format version."""
 
-import json
-import struct
-from collections.abc import Mapping
-from dataclasses import asdict, fields, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import safetensors.numpy
-import xxhash
-from numpy.typing import NDArray
+import safetensors
 
 from rotorwave.core.errors import InputError
-from rotorwave.core.files import PathLike, atomic_path, check_output
+from rotorwave.core.files import PathLike
 from rotorwave.features.missing_bins import BandFiller
 from rotorwave.features.tuning import Tuning
+from rotorwave.models.answer import Ballots, decide
+from rotorwave.models.archive import (
+    FORMAT_VERSION,
+    MODEL_SUFFIX,
+    Arrays,
+    Facts,
+    fields_of,
+    read_archive,
+)
 from rotorwave.models.model import Model, Provenance
 from rotorwave.models.network_predictor import OnnxNetwork
 from rotorwave.models.predictors import Linear, Predictor
@@ -24,35 +27,11 @@ from rotorwave.models.rejector import Rejector
 from rotorwave.models.trees import Blend, BoostedTrees, Forest
 from rotorwave.recordings.locations import find_file
 
-MODEL_SUFFIX = ".rwm"
-FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 1_000_000_000
 
 _PREDICTORS: dict[str, type[Predictor]] = {
     kind.kind: kind for kind in (Linear, BoostedTrees, Forest, Blend, OnnxNetwork)
 }
-
-Arrays = Mapping[str, NDArray[Any]]
-
-
-def save_model(model: Model, path: PathLike) -> None:
-    predictor = model.predictor.portable()
-    arrays: dict[str, NDArray[Any]] = {}
-    facts: dict[str, dict[str, Any]] = {"predictor": {"kind": predictor.kind}, "judge": {}}
-    parts = {"predictor": predictor, "band_filler": model.band_filler, "judge": model.judge}
-    for prefix, part in parts.items():
-        for item in fields(part) if part else ():
-            if isinstance(value := getattr(part, item.name), np.ndarray):
-                arrays[f"{prefix}.{item.name}"] = np.ascontiguousarray(value)
-            else:
-                facts[prefix][item.name] = value
-    # The predictor's own facts hold the history.
-    summary = {key: value for key, value in model.to_json().items() if key != "history"}
-    summary["provenance"] = asdict(model.provenance)
-    description = json.dumps({"format_version": FORMAT_VERSION, **facts, **summary})
-    metadata = {"rotorwave": description, "checksum": _checksum(description, arrays)}
-    with atomic_path(check_output(path, suffix=MODEL_SUFFIX)) as temporary:
-        temporary.write_bytes(safetensors.numpy.save(arrays, metadata))
 
 
 def load_model(path: PathLike) -> Model:
@@ -65,15 +44,19 @@ def load_model(path: PathLike) -> Model:
         )
     content = blob.read_all(limit_bytes=MAX_MODEL_BYTES)
     try:
-        arrays = safetensors.numpy.load(content)
-        # The library gives metadata only for a path, not for bytes already read.
-        (header_bytes,) = struct.unpack_from("<Q", content)
-        metadata = json.loads(content[8 : 8 + header_bytes])["__metadata__"]
-        if metadata["checksum"] != _checksum(metadata["rotorwave"], arrays):
-            raise ValueError("checksum")
-        description = json.loads(metadata["rotorwave"])
-        if description["format_version"] <= FORMAT_VERSION and description["model"] in METHODS:
-            return _assemble(description, arrays)
+        facts, arrays = read_archive(content)
+        if facts["format_version"] == 1:
+            facts, arrays = _from_version_1(facts, arrays)
+        if facts["format_version"] <= FORMAT_VERSION and facts["model"] in METHODS:
+            stored, own = facts["features_revision"], METHODS[facts["model"]].features_revision
+            if stored == own:
+                return _assemble(facts, arrays)
+            problem = (
+                f"was trained on revision {stored} of its features, and this rotorwave computes "
+                f"revision {own}. Train it again, or use the rotorwave that made it."
+            )
+        else:
+            problem = "was made by a newer rotorwave. Upgrade rotorwave to use it."
     except (
         safetensors.SafetensorError,
         ValueError,
@@ -84,53 +67,48 @@ def load_model(path: PathLike) -> Model:
         raise InputError(
             f"{path}: is damaged, or is not a rotorwave model. Copy it again, or train a new one."
         ) from error
-    raise InputError(f"{path}: was made by a newer rotorwave. Upgrade rotorwave to use it.")
+    raise InputError(f"{path}: {problem}")
 
 
 def as_model(model: Model | PathLike) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def _checksum(description: str, arrays: Arrays) -> str:
-    hasher = xxhash.xxh3_128(description.encode())
-    for name, array in sorted(arrays.items()):
-        hasher.update(f"{name} {array.dtype.str} {array.shape}".encode() + array.tobytes())
-    return hasher.hexdigest()
+def _from_version_1(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
+    names = {"sharpness": "inverse_temperature", "doubt": "smoothing"}
+    added = {
+        "rejector": {names.get(key, key): value for key, value in facts["judge"].items()},
+        "features_revision": 2 if facts["model"] == "signature" else 1,
+    }
+    return facts | added, {key.replace("judge.", "rejector."): x for key, x in arrays.items()}
 
 
-def _assemble(description: dict[str, Any], arrays: Arrays) -> Model:
-    def part(prefix: str) -> Any:
-        return {
-            name.removeprefix(prefix): array
-            for name, array in arrays.items()
-            if name.startswith(prefix)
-        }
-
-    facts, filler = dict(description["predictor"]), part("band_filler.")
-    tuning, provenance = description["tuning"], Provenance(**description["provenance"])
-    center_hz, judge = tuning["center_frequency_hz"], description["judge"]
+def _assemble(facts: Facts, arrays: Arrays) -> Model:
+    predictor, filler, rejector = (
+        fields_of(name, facts, arrays) for name in ("predictor", "band_filler", "rejector")
+    )
+    tuning, provenance = facts["tuning"], Provenance(**facts["provenance"])
+    center_hz = tuning["center_frequency_hz"]
     model = Model(
-        METHODS[description["model"]].configure(description["settings"]),
-        tuple(map(str, description["classes"])),
-        tuple(map(str, description["not_drones"])),
+        METHODS[facts["model"]].configure(facts["settings"]),
+        tuple(map(str, facts["classes"])),
+        tuple(map(str, facts["not_drones"])),
         Tuning(float(tuning["sample_rate_hz"]), None if center_hz is None else float(center_hz)),
         replace(provenance, center_frequencies_hz=[*map(float, provenance.center_frequencies_hz)]),
-        _PREDICTORS[facts.pop("kind")](**facts, **part("predictor.")),
+        _PREDICTORS[predictor.pop("kind")](**predictor),
         BandFiller(**filler) if filler else None,
-        Rejector(**judge, **part("judge.")) if judge else None,
+        Rejector(**rejector) if rejector else None,
     )
     if model.tuning.sample_rate_hz != model.method.sample_rate_hz:
         raise ValueError("rate")
     # A trial run shows now, not halfway through a scan, whether the parts fit together.
     probe = np.zeros((1, *model.segmenter.extractor.shape), np.float32)
     try:
-        probabilities, vectors = model.predictor.assess(probe)
-        distances = model.judge.distances(vectors) if model.judge else probabilities
-        if model.judge:
-            model.judge.strangeness(model.judge.calibrated(probabilities)[0], distances)
-            np.take(model.classes, model.judge.blank_classes)
+        ballots = Ballots.cast(model.predictor, model.rejector, probe)
+        decide(ballots.count(), model.rejector)
+        np.take(model.classes, model.rejector.blank_classes if model.rejector else [])
     except Exception as error:  # ONNX Runtime's errors have no narrower common class.
         raise ValueError("predictor") from error
-    if not probabilities.shape == distances.shape == (1, len(model.classes)):
+    if not ballots.probabilities.shape == ballots.distances.shape == (1, len(model.classes)):
         raise ValueError("classes")
     return model

@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from rotorwave.dsp.types import Doubles, Floats, Indices
 from rotorwave.models.predictors import softmax
 
-UNKNOWN = "unknown"
 _LEAST_VOTE = 1e-12
 
 
@@ -49,27 +48,25 @@ class Exemplars:
 class Rejector(Exemplars):
     """A recording is a stranger if it is far from the class that it is voted into.
 
-    That is where its distance, times the vote's `hesitation`, is above ``limit``.
+    That is where its distance, times the vote's `disagreement`, is above ``limit``.
 
     ``blank_classes`` may be named where no signal is seen, since their own recordings show none.
     ``held_out`` counts the recordings that the limit and the calibration were set on.
     """
 
     limit: float
-    sharpness: float
-    doubt: float
+    inverse_temperature: float
+    smoothing: float
     held_out: int
     blank_classes: Sequence[int]
 
     def calibrated(self, votes: Doubles) -> Doubles:
-        return calibrate(votes, sharpness=self.sharpness, doubt=self.doubt)
-
-    def strangeness(self, vote: Doubles, distances: Doubles) -> float:
-        """Above 1 for a stranger. ``distances`` are those of the segments that voted."""
-        return float(np.median(distances[:, vote.argmax()])) * hesitation(vote) / self.limit
+        return calibrate(
+            votes, inverse_temperature=self.inverse_temperature, smoothing=self.smoothing
+        )
 
 
-def hesitation(vote: Doubles) -> float:
+def disagreement(vote: Doubles) -> float:
     """What a distance is multiplied by: a half for a unanimous vote, and 1 for three quarters.
 
     Interference moves a known emitter far from its class, but leaves the vote clear.
@@ -77,10 +74,10 @@ def hesitation(vote: Doubles) -> float:
     return float(0.5 + 2 * (1 - vote.max() / vote.sum()))
 
 
-def calibrate(votes: Doubles, *, sharpness: float, doubt: float) -> Doubles:
-    """Each row raised to a power, with ``doubt`` spread over all classes. The order stays."""
-    sharpened = softmax(sharpness * np.log(np.maximum(votes, _LEAST_VOTE)))
-    return (1 - doubt) * sharpened + doubt / votes.shape[1]
+def calibrate(votes: Doubles, *, inverse_temperature: float, smoothing: float) -> Doubles:
+    """Temperature scaling, with ``smoothing`` spread over all classes. The order stays."""
+    scaled = softmax(inverse_temperature * np.log(np.maximum(votes, _LEAST_VOTE)))
+    return (1 - smoothing) * scaled + smoothing / votes.shape[1]
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -11,12 +11,13 @@ from rotorwave.core.errors import hold_warnings, warn
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES
 from rotorwave.dsp.types import Doubles, Indices
 from rotorwave.features.segments import NoFeatures, Segmenter
+from rotorwave.models.answer import Ballots, Vote
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Method, Run
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.predictors import Predictor
-from rotorwave.models.rejector import Exemplars, Rejector, calibrate, hesitation
+from rotorwave.models.rejector import Exemplars, Rejector, calibrate, disagreement
 from rotorwave.recordings.recording import Recording
 
 _EXEMPLARS = 2400
@@ -31,9 +32,9 @@ _NEAR_STRANGERS = 0.2
 # A few classes point away from one another, and so are farther apart than a stranger would be.
 _FARTHEST_STRANGER = 0.55
 _LEAST_LIMIT = 0.01
-_SHARPNESSES = np.geomspace(0.02, 8, 40)
-_DOUBTS = (0.001, 0.003, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
-_LISTENED_RECORDINGS = 5
+_INVERSE_TEMPERATURES = np.geomspace(0.02, 8, 40)
+_SMOOTHINGS = (0.001, 0.003, 0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64)
+_CHECKED_RECORDINGS = 5
 
 
 def fit_rejector(
@@ -48,24 +49,24 @@ def fit_rejector(
             break
     # Without its own class, each recording is a stranger to the others.
     strangers = [
-        min(_FARTHEST_STRANGER, np.delete(distances, target).min())
-        for target, _, distances in trials or _recordings(predictor, exemplars, examples, run)
+        min(_FARTHEST_STRANGER, np.delete(vote.distances, target).min())
+        for target, vote in trials or _recordings(predictor, exemplars, examples, run)
     ]
     limit = np.quantile(strangers, _NEAR_STRANGERS)
-    limit *= _hesitation_between_classes(predictor, examples, run)
-    sharpness, doubt = 1.0, 0.0
+    limit *= _disagreement_between_classes(predictor, examples, run)
+    inverse_temperature, smoothing = 1.0, 0.0
     # One that was named wrongly is better rejected, and may well be mislabelled.
-    if scores := [far[own] * hesitation(vote) for own, vote, far in trials if vote.argmax() == own]:
+    if scores := [vote.nonconformity for own, vote in trials if vote.winner == own]:
         known = np.quantile(scores, _ACCEPTED)
         limit = max(_MARGIN * known, known + _TOWARD_STRANGERS * (limit - known))
     if trials:
-        targets, votes, _ = map(np.array, zip(*trials, strict=True))
-        sharpness, doubt = fit_calibration(votes, targets)
+        targets, votes = map(np.array, zip(*((x, v.shares) for x, v in trials), strict=True))
+        inverse_temperature, smoothing = fit_calibration(votes, targets)
     return Rejector(
         **{item.name: getattr(exemplars, item.name) for item in fields(exemplars)},
         limit=max(float(limit), _LEAST_LIMIT),
-        sharpness=sharpness,
-        doubt=doubt,
+        inverse_temperature=inverse_temperature,
+        smoothing=smoothing,
         held_out=len(trials),
         blank_classes=list(blank),
     )
@@ -79,7 +80,7 @@ def blank_classes(data: CatalogFeatures, not_drones: Collection[str]) -> list[in
             blank.append(target)
             continue
         own = np.flatnonzero(data.targets == target)
-        some = own[:: -(-len(own) // _LISTENED_RECORDINGS)]
+        some = own[:: -(-len(own) // _CHECKED_RECORDINGS)]
         heard = [_holds_signal(data.catalog.entries[i].recording, data.segmenter) for i in some]
         if np.mean(heard) < 0.5:
             blank.append(target)
@@ -92,17 +93,15 @@ def blank_classes(data: CatalogFeatures, not_drones: Collection[str]) -> list[in
 
 
 def _holds_signal(recording: Recording, segmenter: Segmenter) -> bool:
-    def listen() -> bool:
-        from rotorwave.features.signature.presence import Listening
+    def check() -> bool:
+        from rotorwave.features.signature.presence import PresenceCheck
 
-        listening = Listening(NoFeatures())
+        presence = PresenceCheck(NoFeatures())
         with hold_warnings():
-            return any(
-                listening.heard for _ in replace(bare, extractor=listening).stream(recording)
-            )
+            return any(presence.found for _ in replace(bare, extractor=presence).stream(recording))
 
     bare = Segmenter(segmenter.tuning, segmenter.segment_ms, NoFeatures())
-    return cached_json("signals", (recording.fingerprint(), bare), listen)
+    return cached_json("signals", (recording.fingerprint(), bare), check)
 
 
 def _holdouts(
@@ -131,21 +130,20 @@ def _exemplars(predictor: Predictor, examples: Examples, run: Run) -> Exemplars:
 
 def _recordings(
     predictor: Predictor, exemplars: Exemplars, examples: Examples, run: Run
-) -> list[tuple[int, Doubles, Doubles]]:
-    """Each recording's class, its vote and its distance to each class."""
+) -> list[tuple[int, Vote]]:
+    """Each recording's class and vote."""
     examples = examples[~examples.augmented]
     found = []
     for recording in np.random.default_rng(run.seed).permutation(np.unique(examples.recordings)):
         own = examples[examples.recordings == recording].thinned(50, run.seed)
-        probabilities, vectors = predictor.assess(own.features.read())
-        distances = np.median(exemplars.distances(vectors), axis=0)
-        found.append((int(own.targets[0]), probabilities.mean(axis=0), distances))
+        vote = Ballots.cast(predictor, exemplars, own.features).count()
+        found.append((int(own.targets[0]), vote))
         if len(found) == 10 * _ENOUGH_RECORDINGS:
             break
     return found
 
 
-def _hesitation_between_classes(predictor: Predictor, examples: Examples, run: Run) -> float:
+def _disagreement_between_classes(predictor: Predictor, examples: Examples, run: Run) -> float:
     """On inputs halfway between two classes. Some models are sure even of those."""
     originals = examples[~examples.augmented]
     first, second = np.random.default_rng(run.seed).integers(len(originals), size=(2, 4096))
@@ -155,16 +153,18 @@ def _hesitation_between_classes(predictor: Predictor, examples: Examples, run: R
     halfway = (
         originals.features[first[pairs]].read() + originals.features[second[pairs]].read()
     ) / 2
-    return min(1.0, float(np.median([hesitation(x) for x in predictor.probabilities(halfway)])))
+    return min(1.0, float(np.median([disagreement(x) for x in predictor.probabilities(halfway)])))
 
 
 def fit_calibration(votes: Doubles, targets: Indices) -> tuple[float, float]:
-    """The sharpness and doubt of least log loss."""
+    """The inverse temperature and smoothing of least log loss."""
     # As in Platt scaling: getting a few recordings right does not justify certainty.
     slip, count = 1 / (len(targets) + 2), votes.shape[1]
     truth = np.where(targets[:, None] == np.arange(count), 1 - slip, slip / (count - 1))
 
     def loss(pair: tuple[float, float]) -> float:
-        return -(truth * np.log(calibrate(votes, sharpness=pair[0], doubt=pair[1]))).sum()
+        return -(
+            truth * np.log(calibrate(votes, inverse_temperature=pair[0], smoothing=pair[1]))
+        ).sum()
 
-    return min(product(_SHARPNESSES.tolist(), _DOUBTS), key=loss)
+    return min(product(_INVERSE_TEMPERATURES.tolist(), _SMOOTHINGS), key=loss)

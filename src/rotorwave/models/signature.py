@@ -42,6 +42,7 @@ _CHANNEL_GAIN = 0.15
 class Signature(Method):
     name = "signature"
     blanks_silence = True
+    features_revision = 2
 
     labelling: str = "active"
     trees: int = setting(150, 1, 100_000)
@@ -58,7 +59,7 @@ class Signature(Method):
     def extractor(self) -> "SignatureFeatures":
         from rotorwave.features.signature.extractor import SignatureFeatures
 
-        return SignatureFeatures(self.segment_samples)
+        return SignatureFeatures(self.segment_samples, self.features_revision)
 
     def copiers(
         self, extractor: Extractor, seed: int, classes: Sequence[str], segment_count: int

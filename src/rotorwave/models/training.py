@@ -52,9 +52,9 @@ def train_model(
         fine_tuned_from=parent.provenance.dataset if parent else None,
         content_marks=" ".join(marks + (parent.provenance.content_marks.split() if parent else [])),
     )
-    predictor, judge = method.fit(examples, run), None
+    predictor, rejector = method.fit(examples, run), None
     if method.unknowns:
-        judge = fit_rejector(method, predictor, examples, run, blank_classes(data, harmless))
+        rejector = fit_rejector(method, predictor, examples, run, blank_classes(data, harmless))
     return Model(
         method,
         data.classes,
@@ -63,7 +63,7 @@ def train_model(
         provenance,
         predictor.portable(),
         BandFiller.fit(data.features, method.extractor),
-        judge,
+        rejector,
     )
 
 

@@ -64,8 +64,8 @@ class DisturbedCopies:
         evidence = Evidence(segment, MapLayout(self.extractor.segment_samples))
         if evidence.constant or not evidence.readable:
             return None
-        floor = evidence.steady_floor or evidence.picture.floor
-        level_db = 10 * np.log10(np.quantile(evidence.picture.coarse / floor, 0.9, axis=0).max())
+        floor = evidence.steady_floor or evidence.snr_map.floor
+        level_db = 10 * np.log10(np.quantile(evidence.snr_map.coarse / floor, 0.9, axis=0).max())
         crowding = rng.uniform(0, 2)
         links = [x for x in self.interferers for _ in range(rng.poisson(crowding * _CROWD[x]))]
         loss_db = 0.0

@@ -52,7 +52,7 @@ class Evidence:
         return 0 < self.power < np.inf
 
     @cached_property
-    def picture(self) -> SnrMap:
+    def snr_map(self) -> SnrMap:
         return SnrMap(self.samples, self.layout, scale=self.power**-0.5)
 
     @cached_property
@@ -63,12 +63,12 @@ class Evidence:
     @cached_property
     def steady_floor(self) -> float | None:
         """The noise beside a band that is always occupied, if there is such a band."""
-        floor = self.picture.floor
+        floor = self.snr_map.floor
         noise = float(np.quantile(floor, 1 - _PASSBAND_SHARE))
         # A spur is weaker than all the noise together.
         if np.maximum(floor - 3 * noise, 0).mean() > noise:
             return noise
-        raw = np.median(self.picture.coarse, axis=0)[1:]
+        raw = np.median(self.snr_map.coarse, axis=0)[1:]
         if np.mean(raw > _LOPSIDED * raw[::-1]) > 0.1:
             return float(np.quantile(raw, 0.1))
         return None
@@ -97,7 +97,7 @@ class Evidence:
 
     @cached_property
     def steady(self) -> bool:
-        """Whether there is a signal that never stops, and so is part of the picture's floor."""
+        """Whether there is a signal that never stops, and so is part of the map's floor."""
         return (
             self.steady_floor is not None
             or self.kurtosis < _STEADY_ENVELOPE
@@ -105,13 +105,13 @@ class Evidence:
         )
 
     def _has_bursts(self) -> bool:
-        return bool(self.picture.everything.peaks.max() > _BURST_SIGMAS)
+        return bool(self.snr_map.everything.peaks.max() > _BURST_SIGMAS)
 
     def _has_rhythm(self) -> bool:
         """A line in the spectrum of the wider bands' level, too faint to see as bursts."""
         if len(self.samples) < _RHYTHM_SAMPLES:
             return False
-        spectra = self.picture.everything.rhythms[-2:, 6:]
+        spectra = self.snr_map.everything.rhythms[-2:, 6:]
         # Each stretch has its own median, since a receiver's gain wanders slowly.
         stretches = spectra[:, : spectra.shape[1] // 64 * 64].reshape(len(spectra), -1, 64)
         usual = np.maximum(np.median(stretches, axis=2), np.median(spectra, axis=1)[:, None])

@@ -33,18 +33,18 @@ def _layer(layer: Layer) -> Floats:
 
 def _widths(evidence: Evidence) -> Floats:
     """How often a burst of each bandwidth is on the air."""
-    picture = evidence.picture
-    least = np.maximum(picture.burst_level, _OUTLINE_RANGE * picture.smooth.max(1, keepdims=True))
-    starts, stops = scales.runs(np.pad(picture.smooth > least, ((0, 0), (0, 1))).ravel())
-    counts = np.bincount((stops - starts) * _BANDS // picture.layout.bins, minlength=_BANDS + 1)
-    return np.log1p(counts[1:] * (1000 / len(picture.power)))
+    snr_map = evidence.snr_map
+    least = np.maximum(snr_map.burst_level, _OUTLINE_RANGE * snr_map.smooth.max(1, keepdims=True))
+    starts, stops = scales.runs(np.pad(snr_map.smooth > least, ((0, 0), (0, 1))).ravel())
+    counts = np.bincount((stops - starts) * _BANDS // snr_map.layout.bins, minlength=_BANDS + 1)
+    return np.log1p(counts[1:] * (1000 / len(snr_map.power)))
 
 
 def _packets(evidence: Evidence) -> Floats:
     """The timing of wide bursts. Clipping each bin keeps narrow ones out, however strong."""
-    picture, layout = evidence.picture, evidence.layout
-    level = np.einsum("tf->t", np.minimum(picture.level, 3)) / layout.bins
-    on = level > 1 + max(0.35, 4 / np.sqrt(picture.looks * layout.bins))
+    snr_map, layout = evidence.snr_map, evidence.layout
+    level = np.einsum("tf->t", np.minimum(snr_map.level, 3)) / layout.bins
+    on = level > 1 + max(0.35, 4 / np.sqrt(snr_map.averages * layout.bins))
     histograms, quantiles = scales.run_lengths(on, layout.rows)
     return np.append(np.log1p(histograms), quantiles)
 
@@ -99,8 +99,8 @@ def _repeats(evidence: Evidence) -> Floats:
 
 def _excess(evidence: Evidence) -> Floats:
     """The emitters' mean spectrum without the receiver's, with a peak of 1."""
-    mean = evidence.picture.coarse.mean(axis=0)
-    floor = np.quantile(mean, 0.1) if evidence.steady else evidence.picture.floor
+    mean = evidence.snr_map.coarse.mean(axis=0)
+    floor = np.quantile(mean, 0.1) if evidence.steady else evidence.snr_map.floor
     excess = np.maximum(mean - floor, TINY)
     return excess / excess.max()
 
@@ -118,8 +118,8 @@ def _outline(evidence: Evidence) -> Floats:
 
 _GROUPS: dict[str, tuple[int, Callable[[Evidence], Floats]]] = {
     "signal": (1, lambda evidence: np.ones(1, np.float32)),
-    "rhythm": (_LAYER_VALUES, lambda evidence: _layer(evidence.picture.everything)),
-    "faint": (_LAYER_VALUES, lambda evidence: _layer(evidence.picture.faint)),
+    "rhythm": (_LAYER_VALUES, lambda evidence: _layer(evidence.snr_map.everything)),
+    "faint": (_LAYER_VALUES, lambda evidence: _layer(evidence.snr_map.faint)),
     "widths": (_BANDS, _widths),
     "packets": (_RUN_VALUES, _packets),
     "modulation": (_ENVELOPE_BANDS + _BANDS + _RUN_VALUES + 1, _modulation),

@@ -9,11 +9,11 @@ from rotorwave.features.signature.snr_map import MapLayout
 
 
 @dataclass
-class Listening:
-    """An extractor that also looks for a signal, until it has ``heard`` one."""
+class PresenceCheck:
+    """An extractor that also looks for a signal, until it has ``found`` one."""
 
     extractor: Extractor
-    heard: bool = False
+    found: bool = False
 
     @property
     def min_samples(self) -> int:
@@ -25,10 +25,10 @@ class Listening:
 
     def __call__(self, segments: Samples) -> Floats:
         layout = MapLayout(segments.shape[1])
-        # Too few samples to tell from noise get the benefit of the doubt.
-        if not self.heard and (
+        # Too few samples to tell from noise count as a signal.
+        if not self.found and (
             layout.segment_samples < layout.min_samples
             or any(Evidence(segment, layout).holds_signal for segment in segments)
         ):
-            self.heard = True
+            self.found = True
         return self.extractor(segments)

@@ -17,8 +17,8 @@ DURATIONS = 7
 _BANDS = 32
 _MAX_ROWS = 4096
 _COARSE_ROWS = 512
-# The window makes neighbouring bins alike, so that a frame is less than one look at each.
-_LOOKS_PER_FRAME = 0.77
+# The window makes neighbouring bins alike, so that a frame is less than one independent average.
+_AVERAGES_PER_FRAME = 0.77
 _FLOOR_FRAMES = 64
 _DYNAMIC_RANGE = 1e-5
 _BURST_SIGMAS = 4.6
@@ -35,7 +35,7 @@ def frame_power(samples: Samples, window: Samples, frames: int) -> Floats:
 
 @dataclass(frozen=True)
 class MapLayout:
-    """How the picture of a full segment is divided."""
+    """How the map of a full segment is divided."""
 
     segment_samples: int
 
@@ -96,7 +96,7 @@ class SnrMap:
         self.layout = layout
         window = _window(layout.bins) * np.float32(scale)
         self.power = np.fft.fftshift(frame_power(samples, window, layout.frames_per_row), axes=1)
-        self.looks = _LOOKS_PER_FRAME * layout.frames_per_row
+        self.averages = _AVERAGES_PER_FRAME * layout.frames_per_row
 
     @cached_property
     def coarse(self) -> Floats:
@@ -107,7 +107,7 @@ class SnrMap:
         """Each bin's mean over its quiet times. A signal that never stops is part of it."""
         cells = self.coarse
         low = np.maximum(np.sort(cells, axis=0)[len(cells) // 8], _DYNAMIC_RANGE * cells.max())
-        quiet = cells < low * np.exp(3.5 / np.sqrt(self.looks * self._floor_rows))
+        quiet = cells < low * np.exp(3.5 / np.sqrt(self.averages * self._floor_rows))
         floor = np.maximum(_mean_where(cells, quiet), low)
         # A stopband holds little but leakage, which whitening must not blow up.
         return np.maximum(floor, np.median(floor) / 4)
@@ -123,7 +123,7 @@ class SnrMap:
     @property
     def burst_level(self) -> float:
         """What noise hardly reaches in `smooth`, by Wilson and Hilferty's approximation."""
-        variance = 1 / (9 * 8 * self.looks)
+        variance = 1 / (9 * 8 * self.averages)
         return float(1 - variance + _BURST_SIGMAS * np.sqrt(variance)) ** 3
 
     @cached_property
@@ -150,8 +150,8 @@ class SnrMap:
         return pooled(pooled(level, self._cell_rows).T, self.layout.bins // _BANDS)
 
     def _layer(self, cells: Floats) -> Layer:
-        looks = self.looks * self._cell_rows * self.layout.bins / _BANDS
-        return Layer(cells * np.float32(looks**0.5 / 1.1), self.layout.rows // self._cell_rows)
+        averages = self.averages * self._cell_rows * self.layout.bins / _BANDS
+        return Layer(cells * np.float32(averages**0.5 / 1.1), self.layout.rows // self._cell_rows)
 
 
 def _mean_where(values: Floats, chosen: Mask) -> Floats:
