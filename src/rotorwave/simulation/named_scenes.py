@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rotorwave.links import Mode, link_table
+from rotorwave.links import Mode
 from rotorwave.simulation import limits
 from rotorwave.simulation.emitter import Emitter, modes_of
+from rotorwave.simulation.interferers import interferer_modes
 from rotorwave.simulation.receiver import Receiver
 from rotorwave.simulation.scene import Scene
-from rotorwave.simulation.transmitter import channels_in_view
 
 DEFAULT_RATE_HZ = 20e6
 DEFAULT_CENTER_HZ = 2440e6
@@ -160,9 +160,7 @@ def draw_recording(
 
 
 def _interferer(link: str, receiver: Receiver, rng: np.random.Generator) -> Emitter:
-    modes = [
-        mode.full_name for mode in link_table()[link].modes if channels_in_view(mode, receiver)
-    ]
+    modes = [mode.full_name for mode in interferer_modes(link, receiver)]
     return Emitter(
         # With no mode in view, the scene refuses the link and says where to tune.
         modes[rng.integers(len(modes))] if modes else link,

@@ -12,10 +12,10 @@ from rotorwave.features.masking import gaussian_noise
 from rotorwave.features.signature.evidence import Evidence
 from rotorwave.features.signature.extractor import SignatureFeatures
 from rotorwave.features.signature.snr_map import MapLayout
-from rotorwave.links import link_table
 from rotorwave.simulation import Emitter, Receiver
+from rotorwave.simulation.interferers import interferer_modes
 from rotorwave.simulation.propagation import render, split_into_pieces
-from rotorwave.simulation.transmitter import channels_in_view, place_emitter
+from rotorwave.simulation.transmitter import place_emitter
 
 # A narrower receiver is not where these links are, or could not tell them from noise.
 INTERFERENCE_RATES_HZ = (2e6, 500e6)
@@ -123,7 +123,7 @@ def _device(link: str, number: int, rate_hz: float, length: int) -> list[tuple[i
     """Its bursts at 0 dB, each with its first sample. Simulating is most of a copy's cost."""
     rng = np.random.default_rng([number, *link.encode()])
     receiver = Receiver(sample_rate_hz=rate_hz, center_frequency_hz=rng.uniform(*_CENTERS_HZ))
-    modes = [mode for mode in link_table()[link].modes if channels_in_view(mode, receiver)]
+    modes = interferer_modes(link, receiver)
     if not modes:
         return []
     offset_hz, duration_s = rng.uniform(-0.5, 0.5) * rate_hz, length / rate_hz
