@@ -3,13 +3,14 @@ from dataclasses import replace
 import miniatures
 import numpy as np
 import pytest
+from signals import noise
 
 import rotorwave
 from rotorwave import InputError
 from rotorwave.datasets.recipes.dronerf_spectrum import BINS, stitch
-from rotorwave.evaluation.protocols import dronedetect, run_size
+from rotorwave.evaluation.protocols import dronedetect, fusion, run_size
 from rotorwave.evaluation.protocols.runner import PROTOCOLS, Bench
-from rotorwave.features.psd import UntaperedSpectrum
+from rotorwave.features.psd import SingleDft
 from rotorwave.models.method import Run
 from rotorwave.models.psd_lda import PsdLda
 
@@ -113,9 +114,19 @@ def test_the_stitched_spectrum_is_the_authors(tmp_path):
     low, high = halves
     scale = low[:, -10:].mean(axis=1, keepdims=True) / high[:, :10].mean(axis=1, keepdims=True)
     expected = np.hstack([low, scale * high])
-    expected /= np.sqrt(np.square(expected).mean(axis=1, keepdims=True))
-    ours = UntaperedSpectrum(BINS)(entry.recording[:].reshape(100, BINS))
-    np.testing.assert_allclose(ours, expected, atol=1e-3)
+    ours = SingleDft(BINS)(entry.recording[:].reshape(100, BINS))
+    np.testing.assert_allclose(ours / ours.mean(), expected / expected.mean(), atol=1e-3)
+
+
+def test_the_protocols_keep_the_level_and_take_one_dft_as_the_papers_do():
+    segments = np.stack([noise(40_000, seed=1), 0 * noise(40_000)])
+    windows = fusion.FUSION.method.extractor(segments[:1, :16_384])[0, 0]
+    np.testing.assert_array_equal(windows[0] + 1j * windows[1], segments[0, :16_384])
+    for setup in {setup for job in PROTOCOLS["md-net"].jobs for setup in job.setups}:
+        spectrum, silence = setup.method.extractor(segments)
+        expected = abs(np.fft.fftshift(np.fft.fft(segments[0, : setup.method.bins])))
+        np.testing.assert_allclose(spectrum, expected, atol=1e-3)
+        assert np.isnan(silence).all()
 
 
 def test_no_two_lines_of_a_table_share_a_label():

@@ -50,6 +50,9 @@ def test_the_fusion_cnn_has_the_papers_size_and_shapes():
     assert (picture := both.spectrogram[0](inputs)).shape == (3, 2, 128, 128)
     assert both.spectrogram[1](picture).shape == (3, 256, 4, 4)
     assert both(inputs).shape == (3, 512)
+    _, stages, _ = both.spectrogram
+    strides = [x.stride[0] for x in stages.modules() if getattr(x, "kernel_size", 0) == (3, 3)]
+    assert strides == [2] * 5
 
 
 @pytest.mark.parametrize("branch", ["iq", "spectrogram"])

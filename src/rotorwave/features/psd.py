@@ -1,4 +1,4 @@
-"""The shape of a segment's spectrum, whatever the receiver's gain: in dB, or as amplitude."""
+"""A segment's spectrum, in dB or as amplitude. Only `SingleDft` depends on the receiver's gain."""
 
 from dataclasses import dataclass
 
@@ -94,6 +94,21 @@ class UntaperedSpectrum:
         return (
             f"Square root of the mean power spectrum of consecutive untapered frames of "
             f"{self.n_fft} (two-sided, lowest frequency first) after division by its mean."
+        )
+
+
+@dataclass(frozen=True)
+class SingleDft(UntaperedSpectrum):
+    """MD-Net's input as its paper gives it: no window, no averaging and no scaling."""
+
+    def __call__(self, segments: Samples) -> Floats:
+        amplitudes = abs(scipy.fft.fftshift(scipy.fft.fft(segments[:, : self.n_fft]), axes=1))
+        return np.where(amplitudes.any(axis=1, keepdims=True), amplitudes, np.float32("nan"))
+
+    def describe(self) -> str:
+        return (
+            f"Magnitude of one untapered DFT of the segment's first {self.n_fft} samples, at full "
+            "scale 1 (two-sided, lowest frequency first)."
         )
 
 

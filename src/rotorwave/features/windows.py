@@ -11,7 +11,7 @@ from rotorwave.features import activity
 
 @dataclass(frozen=True)
 class IqWindows:
-    """``count`` windows of each segment at unit power, as (count, 2, length): I, then Q.
+    """``count`` windows of each segment, as (count, 2, length): I, then Q.
 
     With ``prefer_active`` they are spread over the bursts, and otherwise over the segment.
     A segment shorter than a window is repeated to fill it.
@@ -20,6 +20,7 @@ class IqWindows:
     length: int
     count: int
     prefer_active: bool
+    unit_power: bool = True
 
     min_samples = activity.MIN_SAMPLES
 
@@ -34,8 +35,9 @@ class IqWindows:
                 filled = np.resize(segment, self.length) if len(segment) < self.length else segment
                 windows = sliding_window_view(filled, self.length)[self.starts(segment)]
                 row[:, 0], row[:, 1] = windows.real, windows.imag
-                power = np.square(row, dtype=np.float64).mean(axis=(1, 2), keepdims=True)
-                row /= np.sqrt(2 * np.where(power > 0, power, 1))
+                if self.unit_power:
+                    power = np.square(row, dtype=np.float64).mean(axis=(1, 2), keepdims=True)
+                    row /= np.sqrt(2 * np.where(power > 0, power, 1))
         return features
 
     def starts(self, segment: Samples) -> Indices:
@@ -51,8 +53,9 @@ class IqWindows:
         return starts[(2 * np.arange(self.count) + 1) * len(starts) // (2 * self.count)]
 
     def describe(self) -> str:
+        level = "each scaled to unit mean power" if self.unit_power else "at full scale 1"
         return (
-            f"Windows of {self.length} complex samples, each scaled to unit mean power, with I in "
+            f"Windows of {self.length} complex samples, {level}, with I in "
             f"channel 0 and Q in channel 1. A segment's probabilities are the mean over "
             f"{self.count} of its windows, spread evenly over "
             f"{'those that hold a burst' if self.prefer_active else 'it'}. "

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from rotorwave.features.psd import AmplitudeSpectrum, UntaperedSpectrum
+from rotorwave.features.psd import AmplitudeSpectrum, SingleDft, UntaperedSpectrum
 from rotorwave.features.rows import Rows
 from rotorwave.models.method import Method
-from rotorwave.models.network_method import NetworkMethod, Shape
+from rotorwave.models.network_design import Shape
+from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.network_predictor import Weights
 from rotorwave.models.projection import fit_projection
 from rotorwave.models.settings import setting, switch
@@ -21,9 +22,13 @@ class SpectrumMethod(Method):
 
     bins: int = setting(5000, 16, 16384)
     taper: bool = switch(True)
+    # The paper's input. It reads only `bins` samples of a segment, and depends on the gain.
+    single_dft: bool = switch(False)
 
     @property
     def extractor(self) -> AmplitudeSpectrum | UntaperedSpectrum:
+        if self.single_dft:
+            return SingleDft(self.bins)
         return (AmplitudeSpectrum if self.taper else UntaperedSpectrum)(self.bins)
 
 
@@ -31,6 +36,7 @@ class SpectrumMethod(Method):
 class SpectrumNetwork(NetworkMethod, SpectrumMethod):
     """Trained as table 1 of the MD-Net paper says."""
 
+    # The paper stops early, and does not say after how long.
     patience: int = 8
     # The share of the variance that the PCA keeps; 1 leaves the PCA out.
     pca_variance: float = setting(0.98, 0.01, 1)

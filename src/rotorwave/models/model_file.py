@@ -80,6 +80,8 @@ def _from_version_1(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
         "rejector": {names.get(key, key): value for key, value in facts["judge"].items()},
         "features_revision": 2 if facts["model"] == "signature" else 1,
     }
+    if facts["model"] == "fusion-cnn":
+        added["settings"] = {"extra_blocks": True, **facts["settings"]}
     return facts | added, {key.replace("judge.", "rejector."): x for key, x in arrays.items()}
 
 

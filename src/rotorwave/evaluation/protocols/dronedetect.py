@@ -175,6 +175,7 @@ PROTOCOL = Protocol(
     ],
     notes=[
         "Leaving out a run keeps recordings whole, so our two columns are the same.",
+        "The CNN's cosine schedule and weight decay of 0.01 are ours.",
         "Each aircraft was probably recorded in one sitting, so no split shows that a model would "
         "work on another day or receiver.",
     ],

@@ -13,7 +13,9 @@ NOISY_DRONE_RF = PublishedDataset(
     quick_groups=3,
     quick_s=16_384 / 14e6,
 )
-FUSION = Setup.of(NOISY_DRONE_RF, "fusion-cnn", augment=False)
+FUSION = Setup.of(
+    NOISY_DRONE_RF, "fusion-cnn", augment=False, unit_power=False, zero_init_residual=False
+)
 SCORES = job("scores", FUSION)
 
 _PARAMETERS = {"iq": 1_250_432, "spectrogram": 2_546_176, "head": 49_063, "total": 3_845_671}
@@ -72,6 +74,8 @@ PROTOCOL = Protocol(
     ],
     notes=[
         "The dataset has no recording identifiers, so no grouped split is possible, and vectors "
-        "cut from one capture fall on both sides of the split."
+        "cut from one capture fall on both sides of the split.",
+        "The paper gives no layer widths, learning rate or weight decay. Ours meet its parameter "
+        "counts, and AdamW has torch's defaults. Its IQ stem needs strides of 4 to give its shape.",
     ],
 )

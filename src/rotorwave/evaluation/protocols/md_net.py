@@ -36,7 +36,11 @@ DRONERFA = PublishedDataset(
 
 def _on_dronerf(model: str, **settings: Any) -> Setup:
     spectrum = {"bins": dronerf_spectrum.BINS, "segment_ms": dronerf_spectrum.WINDOW_MS}
-    return Setup.of(DRONERF, model, taper=False, **spectrum, **settings)
+    return Setup.of(DRONERF, model, single_dft=True, **spectrum, **settings)
+
+
+def _on_dronerfa(model: str) -> Setup:
+    return Setup.of(DRONERFA, model, single_dft=True, segment_ms=10)
 
 
 MLP, MD_NET = _on_dronerf("mlp"), _on_dronerf("md-net")
@@ -83,11 +87,8 @@ _ABLATED = {
 _GENERALISED = {
     "DroneRF, mlp": (MLP, _MLP_SCORES),
     "DroneRF, md-net": (MD_NET, _MD_NET_SCORES),
-    "DroneRFa, mlp": (Setup.of(DRONERFA, "mlp", segment_ms=10), (0.8092, 0.8088, 0.8092, 0.8132)),
-    "DroneRFa, md-net": (
-        Setup.of(DRONERFA, "md-net", segment_ms=10),
-        (0.8315, 0.8306, 0.8315, 0.832),
-    ),
+    "DroneRFa, mlp": (_on_dronerfa("mlp"), (0.8092, 0.8088, 0.8092, 0.8132)),
+    "DroneRFa, md-net": (_on_dronerfa("md-net"), (0.8315, 0.8306, 0.8315, 0.832)),
 }
 _UNDER_NOISE = {
     "none": 0.8548,
@@ -165,9 +166,12 @@ PROTOCOL = Protocol(
     ],
     notes=[
         "DroneRF's input is its authors' stitched 2,048-bin spectrum; the paper says 5,000 bins.",
-        "Each window is scaled by its own power. The dataset's authors scale by each class's "
+        "Spectra keep their level, as in the paper. The dataset's authors scale by each class's "
         "maximum, which gives the label away.",
-        "The paper does not say how it cut DroneRFa. We take 10 ms windows of both channels.",
+        "The paper does not say how it cut DroneRFa. We take one DFT of 5,000 samples every 10 ms "
+        "of both channels.",
+        "The paper does not say when it stops early or lowers the rate. We stop after 8 epochs "
+        "without a better validation loss, and halve the rate after every 3.",
         "A flight mode's files of DroneRF come from one sitting, so even the grouped split does "
         "not show that a model would work on another day.",
     ],

@@ -4,6 +4,8 @@ The paper gives each part's tensor shapes and parameter count, but not its layer
 meet both, and put most parameters where the maps are smallest.
 """
 
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -23,11 +25,16 @@ EMBEDDING = 256
 N_FFT = 128
 _HEAD_WIDTH = 80
 _EXPANSION = 6
+# The last stage's inputs and hidden channels, which give the branch the paper's parameter count.
+_LAST_STAGE = (512, 3200)
 
 
 class Fusion(Encoder):
-    def __init__(self, branches: str, dropout: float) -> None:
-        kinds = {"iq": IqBranch, "spectrogram": SpectrogramBranch}
+    def __init__(self, branches: str, dropout: float, *, extra_blocks: bool) -> None:
+        kinds: dict[str, Callable[[], Encoder]] = {
+            "iq": IqBranch,
+            "spectrogram": partial(SpectrogramBranch, extra_blocks=extra_blocks),
+        }
         both = SideBySide(
             **{key: kind() for key, kind in kinds.items() if branches in (key, "both")}
         )
@@ -64,30 +71,16 @@ class IqBranch(Encoder):
 
 
 class SpectrogramBranch(Encoder):
-    """(B, 2, 128, 128) through five strides of 2 to (B, 256, 4, 4), then three MBConv blocks."""
+    """(B, 2, 128, 128) through five stages of stride 2 to (B, 256, 4, 4)."""
 
-    def __init__(self) -> None:
-        stages = nn.Sequential(
-            conv_norm(2, 32, stride=2),
-            nn.SiLU(),
-            *(
-                nn.Sequential(
-                    conv_norm(a, a, stride=2, groups=a), nn.SiLU(), conv_norm(a, b, 1), nn.SiLU()
-                )
-                for a, b in pairwise((32, 64, 128, EMBEDDING, EMBEDDING))
-            ),
-        )
-        wide = _EXPANSION * EMBEDDING
-        blocks = (
-            _Residual(
-                conv_norm(EMBEDDING, wide, 1),
-                nn.SiLU(),
-                conv_norm(wide, wide, groups=wide),
-                nn.SiLU(),
-                conv_norm(wide, EMBEDDING, 1),
-            )
-            for _ in range(3)
-        )
+    def __init__(self, *, extra_blocks: bool) -> None:
+        widths: list[tuple[int, ...]] = [(32, 64), (64, 128)]
+        if extra_blocks:
+            widths += [(128, EMBEDDING), (EMBEDDING, EMBEDDING)]
+        else:
+            widths += [(128, _LAST_STAGE[0]), (*_LAST_STAGE, EMBEDDING)]
+        stages = nn.Sequential(conv_norm(2, 32, stride=2), nn.SiLU(), *map(_separable, widths))
+        blocks = (_mb_conv() for _ in range(3 * extra_blocks))
         mean = PictureMean(zero_frequency_first=True)
         super().__init__(ComplexSpectrogram(), stages, *blocks, mean, width=EMBEDDING)
 
@@ -115,14 +108,34 @@ class ComplexSpectrogram(nn.Module):
 
 
 class _Residual(nn.Sequential):
-    def __init__(self, *layers: nn.Module) -> None:
-        super().__init__(*layers)
-        # Starting as the identity lets a deep network learn from its first few steps.
-        *_, last_norm = self.modules()
-        nn.init.zeros_(last_norm.get_parameter("weight"))
-
     def forward(self, maps: Tensor) -> Tensor:
         return maps + super().forward(maps)  # type: ignore[no-untyped-call]
+
+
+def start_as_identity(layer: nn.Module) -> None:
+    """Zero a residual block's last norm, which lets a deep network learn from its first steps."""
+    if isinstance(layer, _Residual):
+        *_, last_norm = layer.modules()
+        nn.init.zeros_(last_norm.get_parameter("weight"))
+
+
+def _separable(widths: tuple[int, ...]) -> nn.Sequential:
+    """A depthwise convolution of stride 2, then a pointwise one to each further width."""
+    layers = [conv_norm(widths[0], widths[0], stride=2, groups=widths[0]), nn.SiLU()]
+    for inputs, outputs in pairwise(widths):
+        layers += [conv_norm(inputs, outputs, 1), nn.SiLU()]
+    return nn.Sequential(*layers)
+
+
+def _mb_conv() -> _Residual:
+    wide = _EXPANSION * EMBEDDING
+    return _Residual(
+        conv_norm(EMBEDDING, wide, 1),
+        nn.SiLU(),
+        conv_norm(wide, wide, groups=wide),
+        nn.SiLU(),
+        conv_norm(wide, EMBEDDING, 1),
+    )
 
 
 def _conv_norm_1d(inputs: int, outputs: int, size: int, stride: int = 1) -> nn.Sequential:

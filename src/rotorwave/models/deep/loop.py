@@ -19,7 +19,7 @@ from rotorwave.models.deep.devices import choose_device, memory_budget_bytes, re
 from rotorwave.models.deep.torch_network import TorchNetwork
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Run
-from rotorwave.models.network_method import NetworkMethod, Shape
+from rotorwave.models.network_design import NetworkDesign, Shape
 from rotorwave.models.network_predictor import Network, Weights
 from rotorwave.models.predictors import Epoch, best_epoch
 
@@ -28,7 +28,7 @@ _STEPS_BETWEEN_CHECKS = 50
 _VALIDATION_BATCH_BYTES = 1 << 21
 
 
-def train_network(method: NetworkMethod, examples: Examples, run: Run) -> TorchNetwork:
+def train_network(method: NetworkDesign, examples: Examples, run: Run) -> TorchNetwork:
     """Fit a network, resuming where the same fit was interrupted, and keep its best weights."""
     device = choose_device(run.device)
     training, validation = examples.split(method.validation_share, run.seed)
@@ -63,7 +63,7 @@ class Trainer:
 
     def __init__(
         self,
-        method: NetworkMethod,
+        method: NetworkDesign,
         network: Classifier,
         shape: Shape,
         training: Examples,
@@ -181,7 +181,7 @@ def _run_epochs(trainer: Trainer, state: FitState, seed: int) -> None:
 
 
 def _starting_network(
-    method: NetworkMethod, training: Examples, shape: Shape, run: Run
+    method: NetworkDesign, training: Examples, shape: Shape, run: Run
 ) -> Classifier:
     if not isinstance(run.start, Network):
         return method.build(shape, training.class_count, method.prepare(training.features))
@@ -195,7 +195,7 @@ def _starting_network(
 
 
 def _continued(
-    method: NetworkMethod, weights: Weights, shape: Shape, class_count: int, run: Run
+    method: NetworkDesign, weights: Weights, shape: Shape, class_count: int, run: Run
 ) -> Classifier:
     network = method.build(shape, class_count, weights)
     # New classes start afresh, and those that the network knows keep what it learned of them.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from rotorwave.models.network_method import NetworkMethod
+from rotorwave.models.network_design import NetworkDesign
 from rotorwave.models.predictors import Epoch, best_epoch
 
 _FINAL_RATE = 1e-6
@@ -11,7 +11,7 @@ _PLATEAU_EPOCHS = 3
 _PLATEAU_FACTOR = 0.5
 
 
-def learning_rate(method: NetworkMethod, history: Sequence[Epoch]) -> float:
+def learning_rate(method: NetworkDesign, history: Sequence[Epoch]) -> float:
     """For the next epoch."""
     first = method.learning_rate
     if not history or method.schedule == "constant":
@@ -24,7 +24,7 @@ def learning_rate(method: NetworkMethod, history: Sequence[Epoch]) -> float:
     return max(last, history[-1]["learning_rate"] * (_PLATEAU_FACTOR if decays else 1))
 
 
-def finished(method: NetworkMethod, history: Sequence[Epoch]) -> bool:
+def finished(method: NetworkDesign, history: Sequence[Epoch]) -> bool:
     if not history:
         return False
     return len(history) >= method.epochs or 0 < method.patience <= len(history) - best_epoch(

@@ -13,7 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from rotorwave.dsp.types import Floats
 from rotorwave.models.deep.classifier import Classifier
-from rotorwave.models.network_method import NetworkMethod, Shape
+from rotorwave.models.network_design import NetworkDesign, Shape
 from rotorwave.models.network_predictor import (
     INPUT_NAME,
     OPSET,
@@ -71,7 +71,7 @@ class TorchNetwork(Network):
         return [output.cpu().numpy() for output in outputs]
 
 
-def as_torch(method: NetworkMethod, network: Network) -> Classifier:
+def as_torch(method: NetworkDesign, network: Network) -> Classifier:
     """The torch module of a trained or loaded network, on the CPU and ready for inference."""
     weights = network.weights()
     with torch.random.fork_rng([]):
