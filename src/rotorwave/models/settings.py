@@ -44,6 +44,10 @@ class Configurable:
     def updated(self, settings: Mapping[str, Any]) -> Self:
         return replace(self, **self._checked(settings))
 
+    def changed_settings(self) -> dict[str, Any]:
+        values = ((item, getattr(self, item.name)) for item in fields(self))
+        return {item.name: value for item, value in values if value != item.default}
+
     @classmethod
     def _checked(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         rules = {

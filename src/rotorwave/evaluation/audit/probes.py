@@ -3,12 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
-import scipy.linalg
 
 from rotorwave.dsp.types import Doubles, Floats, Indices
 from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.metrics import Scores
-from rotorwave.models.predictors import softmax
+from rotorwave.models.discriminant import fit_discriminant
 
 # Training features, their targets counted from 0, and test features, to probabilities.
 Classify = Callable[[Floats, Indices, Floats], Doubles]
@@ -16,7 +15,8 @@ Classify = Callable[[Floats, Indices, Floats], Doubles]
 ProbeFold = tuple[Indices, Floats, Indices, Floats]
 
 MAX_ROWS = 4000
-_SHRINKAGE = 0.1
+# A ridge of a tenth of the mean variance.
+_SHRINKAGE = 1 / 11
 # Chance alone gets this far once in a thousand.
 _SIGMAS = 3.1
 # Of the way from chance to a perfect score. Less is no shortcut, however sure.
@@ -24,22 +24,11 @@ _MIN_GAIN = 0.2
 
 
 def linear(train: Floats, targets: Indices, test: Floats) -> Doubles:
-    """Shrinkage LDA with equal priors, solved in the smaller of the rows' and features' spaces."""
+    """Shrinkage LDA with equal priors, on standardised features."""
     middle, spread = train.mean(axis=0), np.maximum(train.std(axis=0), 1e-12)
-    rows = ((train - middle) / spread).astype(np.float64)
-    means = np.stack([rows[targets == x].mean(axis=0) for x in range(targets.max() + 1)])
-    rows -= means[targets]
-    ridge = _SHRINKAGE * max(np.square(rows).sum() / rows.shape[1], 1e-6)
-    few_rows = len(rows) < rows.shape[1]
-    products = rows @ rows.T if few_rows else rows.T @ rows
-    products[np.diag_indices(len(products))] += ridge
-    factor = scipy.linalg.cho_factor(products, overwrite_a=True, check_finite=False)
-    if few_rows:
-        weights = (means.T - rows.T @ scipy.linalg.cho_solve(factor, rows @ means.T)) / ridge
-    else:
-        weights = scipy.linalg.cho_solve(factor, means.T)
-    weights *= len(rows)
-    return softmax((test - middle) / spread @ weights - np.sum(means.T * weights, axis=0) / 2)
+    rows = (train - middle) / spread
+    fitted = fit_discriminant(rows, targets, shrinkage=_SHRINKAGE, equal_priors=True)
+    return fitted.probabilities((test - middle) / spread)
 
 
 def trees(train: Floats, targets: Indices, test: Floats) -> Doubles:
