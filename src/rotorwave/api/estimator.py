@@ -9,7 +9,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from rotorwave.api.inputs import RecordingSource, open
-from rotorwave.api.train import Settings, train
+from rotorwave.api.model_choice import Settings
+from rotorwave.api.train import train
 from rotorwave.core.errors import InputError
 from rotorwave.dsp.types import Doubles
 from rotorwave.models.registry import DEFAULT_MODEL

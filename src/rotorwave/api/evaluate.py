@@ -1,23 +1,25 @@
 """evaluate and compare."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 from rotorwave.api.deployment import is_model_file
-from rotorwave.api.inputs import Data, DataOptions, open_dataset
-from rotorwave.api.train import Settings, configure
-from rotorwave.core.errors import InputError
+from rotorwave.api.inputs import Data, DataOptions, as_texts, open_dataset
+from rotorwave.api.model_choice import Settings, choose_models
+from rotorwave.core.errors import InputError, record_warnings
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.datasets.catalog import Catalog
-from rotorwave.evaluation.cross_validation import prepare_trials
+from rotorwave.evaluation.comparison import Comparison
+from rotorwave.evaluation.cross_validation import Trial, prepare_trials
 from rotorwave.evaluation.folds import GROUPED, SplitPlan
 from rotorwave.evaluation.held_out import score_model
 from rotorwave.evaluation.open_set import hold_out_classes, meet_strangers
 from rotorwave.evaluation.results import Evaluation
-from rotorwave.models.method import Run
+from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model
 from rotorwave.models.model_file import as_model
 from rotorwave.models.registry import DEFAULT_MODEL
@@ -43,6 +45,7 @@ class EvaluateOptions(TrialOptions, total=False):
     test: Data | None
     out: PathLike | None
     open_set: bool
+    seeds: int
 
 
 def evaluate(
@@ -63,18 +66,21 @@ def compare(
     epochs: int | None = None,
     settings: Settings | None = None,
     seed: int = 0,
+    seeds: int = 1,
     device: str = "auto",
     report: PathLike | None = None,
     out: PathLike | None = None,
     open_set: bool = False,
     **options: Unpack[DataOptions],
-) -> list[Evaluation]:
+) -> Comparison:
     """Score several models on the same recordings and folds.
 
     A name is cross-validated on ``data``: ``split`` is grouped, holdout, shuffled, or a column
     whose values are left out in turn. With ``test``, it is trained on ``data`` and scored there.
     A saved model is scored on ``test`` if that is given, and else on ``data``.
-    ``out`` is a folder for the splits and the per-segment predictions, as Parquet.
+    Settings of one model alone follow its name, as in ``"psd-lda,n_fft=256"``.
+    ``seeds`` repeats it all with so many seeds, counted up from ``seed``.
+    ``out`` is a folder for the splits and predictions as Parquet, and the tables as CSV and LaTeX.
     ``open_set`` also scores `unknown`, on classes held out in turn or on those only ``test`` has.
     """
     saved = {x: as_model(x) for x in models if not _is_name(x)}
@@ -84,31 +90,35 @@ def compare(
         raise InputError(
             "A saved model has its own settings. Drop --segment-ms, --epochs and --set."
         )
-    methods = configure(names, segment_ms, settings, epochs) if names else []
+    if seeds < 1 or (seeds > 1 and not names):
+        raise InputError(f"--seeds is {seeds}. Give 1 or more, and only 1 for a saved model.")
     page = None if report is None else check_output(report, suffix=".html")
     if out is not None:
         from rotorwave.evaluation import result_files
 
         result_files.check_results_folder(Path(out))
-    catalog, run = open_dataset(data, **options), Run(seed, device)
-    if test is None and not saved:
-        plan = SplitPlan(split or GROUPED, folds, seed)
-        results = []
-        for trial in prepare_trials(catalog, methods, plan, run):
-            unknowns = hold_out_classes(trial) if open_set else None
-            results.append(replace(trial.evaluation(), open_set=unknowns))
-    else:
-        unseen = catalog if test is None else _open_test(test, options)
-        finished = {
-            x.name: train_model(catalog, replace(x, unknowns=open_set), run) for x in methods
-        }
-        for source, model in saved.items():
-            name = model.method.name if source is model else str(source)
-            finished[f"{name} ({len(finished) + 1})" if name in finished else name] = model
-        results = []
-        for name, model in finished.items():
-            unknowns = meet_strangers(model, unseen) if open_set else None
-            results.append(replace(score_model(model, unseen, name=name), open_set=unknowns))
+    runs = [Run(seed + repeat, device) for repeat in range(seeds)]
+    with record_warnings() as warnings:
+        methods = choose_models(names, segment_ms, settings, epochs) if names else {}
+        catalog = open_dataset(data, **options)
+        if test is None and not saved:
+            trials = labelled_trials(
+                catalog, methods, SplitPlan(split or GROUPED, folds, seed), runs[0]
+            )
+            scores = [_cross_validated(trial, runs, open_set) for trial in trials]
+        else:
+            unseen = catalog if test is None else _open_test(test, options)
+            scores = []
+            for name, method in methods.items():
+                method = replace(method, unknowns=open_set)
+                trained = (train_model(catalog, method, run) for run in runs)
+                scores.append(_tested(name, trained, unseen, open_set))
+            for source, model in saved.items():
+                name = model.method.name if source is model else str(source)
+                if any(name == earlier.model for earlier in scores):
+                    name += f" ({len(scores) + 1})"
+                scores.append(_tested(name, [model], unseen, open_set))
+    results = with_invocation(scores, options, warnings)
     if out is not None:
         result_files.save_results(results, Path(out))
     if page:
@@ -116,6 +126,41 @@ def compare(
 
         write_evaluation_report(page, results)
     return results
+
+
+def labelled_trials(
+    catalog: Catalog, methods: Mapping[str, Method], plan: SplitPlan, run: Run
+) -> list[Trial]:
+    trials = prepare_trials(catalog, list(methods.values()), plan, run)
+    return [replace(trial, label=label) for trial, label in zip(trials, methods, strict=True)]
+
+
+def with_invocation(
+    evaluations: Iterable[Evaluation], options: DataOptions, warnings: Sequence[str]
+) -> Comparison:
+    told = partial(
+        replace,
+        where=list(as_texts(options.get("where"))),
+        label=options.get("label"),
+        group=options.get("group"),
+        warnings=list(dict.fromkeys(warnings)),
+    )
+    return Comparison(replace(x, invocation=told(x.invocation)) for x in evaluations)
+
+
+def _cross_validated(trial: Trial, runs: Sequence[Run], open_set: bool) -> Evaluation:
+    unknowns = hold_out_classes(trial) if open_set else None
+    first, *repeats = (trial.reseeded(run.seed).evaluation() for run in runs)
+    return replace(first, repeats=repeats, open_set=unknowns)
+
+
+def _tested(name: str, models: Iterable[Model], unseen: Catalog, open_set: bool) -> Evaluation:
+    """``models`` are one model from each seed."""
+    first = next(remaining := iter(models))
+    unknowns = meet_strangers(first, unseen) if open_set else None
+    scores = score_model(first, unseen, name=name)
+    repeats = [score_model(model, unseen, name=name) for model in remaining]
+    return replace(scores, repeats=repeats, open_set=unknowns)
 
 
 def _is_name(model: Candidate) -> bool:

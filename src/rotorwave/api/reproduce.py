@@ -2,11 +2,13 @@
 
 import os
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from rotorwave.api.inputs import open_dataset
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.datasets.catalog import Catalog
 from rotorwave.evaluation.protocols.runner import Bench, Reproduction, find_protocol
+from rotorwave.evaluation.result_files import check_results_folder, save_tables
 from rotorwave.models.method import Run
 
 
@@ -19,14 +21,18 @@ def reproduce(
     device: str = "auto",
     cluster: str | None = None,
     report: PathLike | None = None,
+    out: PathLike | None = None,
     on_estimate: Callable[[float], None] | None = None,
 ) -> Reproduction:
     """Run md-net, fusion or dronedetect on its dataset. md-net also takes DroneRFa as a second.
 
-    ``on_estimate`` is told the expected seconds before the work starts.
+    ``on_estimate`` is told the expected seconds before the work starts. ``out`` is a folder for
+    the tables, as CSV and LaTeX.
     """
     chosen = find_protocol(protocol)
     page = None if report is None else check_output(report, suffix=".html")
+    if out is not None:
+        check_results_folder(Path(out))
     given = [data] if isinstance(data, str | os.PathLike | Catalog) else data
     bench = Bench(
         chosen, [open_dataset(x, cluster=cluster) for x in given], Run(seed, device), quick
@@ -34,6 +40,8 @@ def reproduce(
     if on_estimate:
         on_estimate(sum(bench.estimates_s.values()))
     result = bench.reproduce()
+    if out is not None:
+        save_tables(result.grids, Path(out))
     if page:
         from rotorwave.reports.page import write_page
 

@@ -1,10 +1,11 @@
 """train, and turning names and settings into models."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Unpack
+from collections.abc import Iterable, Sequence
+from typing import Unpack
 
 from rotorwave.api.inputs import Data, DataOptions, open_dataset
-from rotorwave.core.errors import InputError, warn
+from rotorwave.api.model_choice import Settings, choose_models, given_settings
+from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.models.archive import MODEL_SUFFIX
 from rotorwave.models.method import Method, Run
@@ -13,8 +14,6 @@ from rotorwave.models.model_file import as_model
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.registry import DEFAULT_MODEL, find_method
 from rotorwave.models.training import train_model
-
-Settings = Mapping[str, Any]
 
 
 def train(
@@ -41,7 +40,7 @@ def train(
     parent = None if start_from is None else _fine_tunable(as_model(start_from), model)
     if parent:
         kind = type(parent.method)
-        method = parent.method.updated(_given([kind], segment_ms, settings, epochs))
+        method = parent.method.updated(given_settings([kind], segment_ms, settings, epochs))
     else:
         (method,) = configure([model or DEFAULT_MODEL], segment_ms, settings, epochs)
     if out is not None:
@@ -66,34 +65,7 @@ def configure(
     settings: Settings | None,
     epochs: int | None = None,
 ) -> list[Method]:
-    """Give each model the settings that it has. One that none of them has is an error."""
-    kinds = [find_method(name) for name in names]
-    given = _given(kinds, segment_ms, settings, epochs)
-    return [
-        kind.configure({name: given[name] for name in kind.setting_names() if name in given})
-        for kind in kinds
-    ]
-
-
-def _given(
-    kinds: Sequence[type[Method]],
-    segment_ms: float | None,
-    settings: Settings | None,
-    epochs: int | None,
-) -> Settings:
-    given = {
-        name.strip().lower().replace("-", "_"): value for name, value in (settings or {}).items()
-    }
-    known = dict.fromkeys(name for kind in kinds for name in kind.setting_names())
-    for name in given.keys() - known.keys():
-        raise InputError(f"There is no setting {name!r}. Use one of: {', '.join(known)}.")
-    if segment_ms is not None:
-        given["segment_ms"] = segment_ms
-    if epochs is not None and "epochs" in known:
-        given["epochs"] = epochs
-    elif epochs is not None:
-        warn(f"--epochs has no effect: {kinds[0].name} is not trained in epochs.")
-    return given
+    return list(choose_models(names, segment_ms, settings, epochs).values())
 
 
 def _fine_tunable(parent: Model, wanted: str | None) -> Model:

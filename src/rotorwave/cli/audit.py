@@ -1,12 +1,12 @@
 """rotorwave audit."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 import rotorwave
 from rotorwave.cli import options
-from rotorwave.cli.evaluate import show_accuracies
+from rotorwave.cli.evaluate import say_saved, show_accuracies
 from rotorwave.cli.output import say, say_grid, say_json
 
 _STUDIES_HELP = (
@@ -15,6 +15,7 @@ _STUDIES_HELP = (
 )
 
 
+@options.with_flags(options.SPLITTING, options.TRAINING, options.SELECTING)
 def audit(
     data: options.Data,
     model: Annotated[
@@ -26,40 +27,22 @@ def audit(
     skip: Annotated[
         list[str] | None, Option(metavar="STUDY", help="Leave these out; noise is the slowest.")
     ] = None,
-    split: options.Split = None,
-    folds: options.Folds = 5,
-    group: options.Group = None,
-    segment_ms: options.SegmentMs = None,
-    epochs: options.Epochs = None,
-    settings: options.Set = None,
-    label: options.Label = None,
-    where: options.Where = None,
-    cluster: options.Cluster = None,
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
     seed: options.Seed = 0,
-    device: options.Device = "auto",
+    out: options.Tables = None,
     report: options.Report = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Find out whether a score can be believed."""
-    reading = options.read_options(rate, freq, sample_format, channel)
     result = rotorwave.audit(
         data,
         model or [],
         only=only,
         skip=skip,
-        split=split,
-        folds=folds,
-        segment_ms=segment_ms,
-        epochs=epochs,
-        settings=options.parse_settings(settings),
         seed=seed,
-        device=device,
+        out=out,
         report=report,
-        **options.data_options(reading, label, where, group, cluster),
+        **options.given(flags),
     )
     if json:
         say_json(result.to_json())
@@ -74,11 +57,9 @@ def audit(
     for done in (done for done in result.studies if done.skipped):
         say(f"Skipped {done.title}: {done.skipped}.")
     say("\nFindings", "bold")
-    for text in [x.text for x in result.findings] or [
-        "None of the studies that ran found a fault."
-    ]:
-        say(f"- {text}")
+    for finding in result.findings:
+        say(f"- {finding.text}")
+    say(result.verdict)
     for text in result.remarks:
         say(f"Note: {text}")
-    if report:
-        say(f"Report: {report}")
+    say_saved({"Tables": out, "Report": report})

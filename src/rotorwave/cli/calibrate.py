@@ -7,8 +7,9 @@ from typer import Argument, Option
 
 import rotorwave
 from rotorwave.cli import options
+from rotorwave.cli.options import with_flags
 from rotorwave.cli.output import say, say_facts, say_json, say_table
-from rotorwave.cli.sensor_options import DETECTION, RADIO, stopping, with_flags
+from rotorwave.cli.sensor_options import DETECTION, RADIO, stopping
 from rotorwave.core.units import format_band, format_duration
 from rotorwave.monitoring.early_input import keep_input_moving
 

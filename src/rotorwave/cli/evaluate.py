@@ -1,8 +1,7 @@
 """rotorwave evaluate."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -16,14 +15,13 @@ if TYPE_CHECKING:
     from rotorwave.evaluation.metrics import Scores
 
 
+@options.with_flags(options.SPLITTING, options.TRAINING, options.SELECTING)
 def evaluate(
     data: options.Data,
     model: Annotated[
         list[str] | None,
         Option(metavar="NAME", help=f"{options.MODEL_HELP} Or a saved FILE.rwm. Repeatable."),
     ] = None,
-    split: options.Split = None,
-    folds: options.Folds = 5,
     test: Annotated[
         Path | None,
         Option(metavar="DATA", help="Train on the first dataset and score on this one."),
@@ -31,61 +29,58 @@ def evaluate(
     open_set: Annotated[
         bool, Option("--open-set", help="Also score unknown, on classes that the model lacks.")
     ] = False,
-    group: options.Group = None,
-    segment_ms: options.SegmentMs = None,
-    epochs: options.Epochs = None,
-    settings: options.Set = None,
-    label: options.Label = None,
-    where: options.Where = None,
-    cluster: options.Cluster = None,
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
     seed: options.Seed = 0,
-    device: options.Device = "auto",
+    seeds: Annotated[
+        int, Option(metavar="N", help="Repeat with so many seeds, counted up from --seed.")
+    ] = 1,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Save the splits and predictions as Parquet.")
+        Path | None,
+        Option(
+            metavar="DIR",
+            help="Save the tables as CSV and LaTeX, and the splits and predictions as Parquet.",
+        ),
     ] = None,
     report: options.Report = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Score models on recordings that they have not seen."""
-    from rotorwave.evaluation.results import comparison_grid
     from rotorwave.models.registry import DEFAULT_MODEL
 
-    reading = options.read_options(rate, freq, sample_format, channel)
     results = rotorwave.compare(
         data,
         model or [DEFAULT_MODEL],
-        split=split,
-        folds=folds,
         test=test,
-        segment_ms=segment_ms,
-        epochs=epochs,
-        settings=options.parse_settings(settings),
-        seed=seed,
-        device=device,
-        report=report,
-        out=out,
         open_set=open_set,
-        **options.data_options(reading, label, where, group, cluster),
+        seed=seed,
+        seeds=seeds,
+        out=out,
+        report=report,
+        **options.given(flags),
     )
-    several = len(results) > 1
     if json:
-        for scores in results:
-            say_json(scores.to_json() | (asdict(scores.cost) if several else {}))
+        for scores_json in results.to_json():
+            say_json(scores_json)
         return
     for scores in results:
         show_evaluation(scores)
         if scores.open_set:
             say_grid(scores.open_set.grid)
-        if not several:
+        if len(results) == 1:
             for grid in (scores.class_grid("recording"), *scores.slice_grids()):
                 say_grid(grid)
-    if several:
-        say_grid(comparison_grid(results))
-    for name, path in (("Splits and predictions", out), ("Report", report)):
+        if scores.repeats:
+            say_grid(scores.seed_grid())
+    if len(results) > 1 or seeds > 1:
+        say_grid(results.table)
+    if len(results) > 1:
+        say_grid(results.difference_table)
+        say(results.verdict, "bold")
+    say_saved({"Tables, splits and predictions": out, "Report": report})
+
+
+def say_saved(paths: dict[str, Path | None]) -> None:
+    for name, path in paths.items():
         if path:
             say(f"{name}: {path}")
 
@@ -113,7 +108,7 @@ def show_accuracies(scores: "Evaluation") -> None:
         ("Recording", scores.by_recording, "accuracy", f"over {scores.recordings:,}"),
         ("Balanced", scores.by_recording, "balanced_accuracy", "mean over classes, by recording"),
     ):
-        say(f"  {name + ' accuracy':<19} {_with_doubt(level, measure)}  {remark}")
+        say(f"  {name + ' accuracy':<19} {_with_interval(level, measure)}  {remark}")
     if scores.skipped:
         say(f"  Skipped {format_count(len(scores.skipped), 'file')}; the warnings say why.")
     for note in scores.notes:
@@ -121,7 +116,7 @@ def show_accuracies(scores: "Evaluation") -> None:
     say()
 
 
-def _with_doubt(scores: "Scores", measure: str) -> str:
+def _with_interval(scores: "Scores", measure: str) -> str:
     spread, (low, high) = scores.spread(measure), scores.interval(measure)
     folds = "" if spread is None else f" ± {spread:.3f} by fold"
     return f"{getattr(scores, measure):.3f}{folds}, 95% from {low:.2f} to {high:.2f}"

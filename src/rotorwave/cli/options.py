@@ -1,7 +1,9 @@
 """Flags that several commands share."""
 
+from collections.abc import Callable, Mapping
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
@@ -10,9 +12,12 @@ from rotorwave.core.errors import InputError
 if TYPE_CHECKING:
     from rotorwave.api.inputs import DataOptions, ReadOptions
 
+Command = TypeVar("Command", bound=Callable[..., None])
+
 MODEL_HELP = (
     "signature (the default), psd-lda, psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a "
-    "baseline: mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11."
+    "baseline: mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11. "
+    "Its own settings may follow: psd-lda,n_fft=256."
 )
 
 Data = Annotated[
@@ -45,7 +50,7 @@ Split = Annotated[
         "such as run or session, to leave each of its values out in turn.",
     ),
 ]
-Folds = Annotated[int, Option(metavar="K", help="Folds of a grouped or shuffled split.")]
+Folds = Annotated[int | None, Option(metavar="K", help="Folds of a grouped or shuffled split (5).")]
 Where = Annotated[
     list[str] | None,
     Option(metavar="FILTER", help="Keep matching rows: 'snr_db>=0', 'mode=ON,HO'. Repeatable."),
@@ -61,9 +66,11 @@ Epochs = Annotated[
     int | None, Option(metavar="N", help="Passes over the data, for a network (as in its paper).")
 ]
 Device = Annotated[
-    str,
+    str | None,
     Option(
-        "--device", metavar="DEVICE", help="Where networks train: auto, cpu, cuda, cuda:N, mps."
+        "--device",
+        metavar="DEVICE",
+        help="Where networks train: auto (the default), cpu, cuda, cuda:N, mps.",
     ),
 ]
 Set = Annotated[
@@ -79,6 +86,42 @@ Calibration = Annotated[
     Path | None, Option(metavar="FILE.json", help="What calibrate has learned about the site.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+Tables = Annotated[Path | None, Option(metavar="DIR", help="Save the tables as CSV and LaTeX.")]
+
+# Groups of flags for `with_flags`, each under the name of its Python argument.
+READING = {
+    "sample_rate_hz": Rate,
+    "center_frequency_hz": Freq,
+    "sample_format": Format,
+    "channel": Channel,
+}
+SELECTING = {"label": Label, "where": Where, "cluster": Cluster, **READING}
+SPLITTING = {"split": Split, "folds": Folds, "group": Group}
+TRAINING = {"segment_ms": SegmentMs, "epochs": Epochs, "settings": Set, "device": Device}
+
+
+def with_flags(*groups: Mapping[str, Any]) -> Callable[[Command], Command]:
+    """Give a command these flags, which reach it as ``**settings``: None unless given."""
+
+    def decorate(command: Command) -> Command:
+        *own, _ = signature(command).parameters.values()
+        shared = [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            for group in groups
+            for name, flag in group.items()
+        ]
+        command.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
+        return command
+
+    return decorate
+
+
+def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    """Those that the user gave, as Python arguments, so that each default stands once."""
+    arguments = {name: value for name, value in flags.items() if value is not None}
+    if "settings" in arguments:
+        arguments["settings"] = _parse_settings(arguments["settings"])
+    return arguments
 
 
 def read_options(
@@ -102,7 +145,7 @@ def data_options(
     return {**reading, "label": label, "where": where, "group": group, "cluster": cluster}
 
 
-def parse_settings(assignments: list[str] | None) -> dict[str, str]:
-    for text in (text for text in assignments or () if "=" not in text):
+def _parse_settings(assignments: list[str]) -> dict[str, str]:
+    for text in (text for text in assignments if "=" not in text):
         raise InputError(f"--set {text} has no value. Write it as --set {text}=VALUE.")
-    return dict(text.split("=", 1) for text in assignments or ())
+    return dict(text.split("=", 1) for text in assignments)

@@ -7,8 +7,9 @@ from typer import Option
 
 import rotorwave
 from rotorwave.cli import options
+from rotorwave.cli.options import with_flags
 from rotorwave.cli.output import say, say_facts, say_json
-from rotorwave.cli.sensor_options import RADIO, Source, stopping, with_flags
+from rotorwave.cli.sensor_options import RADIO, Source, stopping
 from rotorwave.core.errors import InputError
 from rotorwave.core.units import format_duration
 from rotorwave.monitoring.early_input import keep_input_moving

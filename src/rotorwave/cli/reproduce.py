@@ -1,15 +1,17 @@
 """rotorwave reproduce."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import rotorwave
 from rotorwave.cli import options
+from rotorwave.cli.evaluate import say_saved
 from rotorwave.cli.output import say, say_grid, say_json
 from rotorwave.core.progress import stderr_console
 
 
+@options.with_flags({"cluster": options.Cluster, "device": options.Device})
 def reproduce(
     protocol: Annotated[str, Argument(metavar="PAPER", help="md-net, fusion or dronedetect.")],
     data: Annotated[
@@ -19,11 +21,11 @@ def reproduce(
     quick: Annotated[
         bool, Option("--quick", help="A few recordings and epochs, to see that it runs.")
     ] = False,
-    cluster: options.Cluster = None,
     seed: options.Seed = 0,
-    device: options.Device = "auto",
+    out: options.Tables = None,
     report: options.Report = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Run a paper's protocol, and print its tables beside the published ones."""
     result = rotorwave.reproduce(
@@ -31,10 +33,10 @@ def reproduce(
         data,
         quick=quick,
         seed=seed,
-        device=device,
-        cluster=cluster,
+        out=out,
         report=report,
         on_estimate=_announce,
+        **options.given(flags),
     )
     if json:
         for table in result.to_json():
@@ -48,8 +50,7 @@ def reproduce(
     for text in result.notes:
         say(f"Note: {text}")
     say(result.verdict, "bold")
-    if report:
-        say(f"Report: {report}")
+    say_saved({"Tables": out, "Report": report})
 
 
 def _announce(estimate_s: float) -> None:

@@ -2,17 +2,14 @@
 
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated
 
 from typer import Argument, Option
 
 from rotorwave.cli import options
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 Source = Annotated[
     str | None,
@@ -66,22 +63,6 @@ OUTPUTS = {
         Path | None, Option(metavar="FILE.jsonl", help="Append the events to this file.")
     ],
 }
-
-
-def with_flags(*groups: Mapping[str, Any]) -> Callable[[Command], Command]:
-    """Give a command these flags, which reach it as ``**settings``: None unless given."""
-
-    def decorate(command: Command) -> Command:
-        *own, _ = signature(command).parameters.values()
-        shared = [
-            Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=flag)
-            for group in groups
-            for name, flag in group.items()
-        ]
-        command.__signature__ = Signature([*own, *shared])  # type: ignore[attr-defined]
-        return command
-
-    return decorate
 
 
 @contextmanager

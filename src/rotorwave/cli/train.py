@@ -1,7 +1,7 @@
 """rotorwave train."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from rotorwave import Model
 
 
+@options.with_flags(options.TRAINING, options.SELECTING)
 def train(
     data: options.Data,
     out: Annotated[Path, Option(metavar="FILE.rwm", help="Where to save the model.")],
@@ -25,36 +26,21 @@ def train(
         list[str] | None,
         Option(metavar="CLASS", help="A class that raises no alarm, as background. Repeatable."),
     ] = None,
-    segment_ms: options.SegmentMs = None,
-    epochs: options.Epochs = None,
-    settings: options.Set = None,
-    label: options.Label = None,
-    where: options.Where = None,
-    cluster: options.Cluster = None,
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
     seed: options.Seed = 0,
-    device: options.Device = "auto",
     report: options.Report = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Train a model on labelled recordings."""
-    reading = options.read_options(rate, freq, sample_format, channel)
     trained = rotorwave.train(
         data,
         model,
         out=out,
         start_from=start_from,
-        epochs=epochs,
-        report=report,
-        device=device,
-        segment_ms=segment_ms,
-        settings=options.parse_settings(settings),
         not_drones=not_drone or (),
         seed=seed,
-        **options.data_options(reading, label, where, cluster=cluster),
+        report=report,
+        **options.given(flags),
     )
     if json:
         say_json({"file": str(out), **trained.to_json()})

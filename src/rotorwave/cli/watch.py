@@ -7,7 +7,8 @@ from typer import Option
 
 import rotorwave
 from rotorwave.cli import options
-from rotorwave.cli.sensor_options import DETECTION, OUTPUTS, RADIO, Source, stopping, with_flags
+from rotorwave.cli.options import with_flags
+from rotorwave.cli.sensor_options import DETECTION, OUTPUTS, RADIO, Source, stopping
 from rotorwave.monitoring.early_input import keep_input_moving
 
 if TYPE_CHECKING:

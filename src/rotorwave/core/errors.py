@@ -3,7 +3,7 @@
 import importlib
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from types import ModuleType
 
@@ -33,24 +33,35 @@ class RotorwaveWarning(UserWarning):
 
 
 _held: ContextVar[list[str]] = ContextVar("held_warnings")
+_recorded: ContextVar[list[str]] = ContextVar("recorded_warnings")
 
 
 def warn(message: str) -> None:
     if (held := _held.get(None)) is not None:
         held.append(message)
-    else:
-        warnings.warn(message, RotorwaveWarning, stacklevel=2)
+        return
+    _recorded.get([]).append(message)
+    warnings.warn(message, RotorwaveWarning, stacklevel=2)
+
+
+def hold_warnings() -> AbstractContextManager[list[str]]:
+    """Collect this thread's warnings. `warnings.catch_warnings` would upset other threads."""
+    return _collecting(_held)
+
+
+def record_warnings() -> AbstractContextManager[list[str]]:
+    """Keep a copy of the warnings that this thread gives, to put beside its result."""
+    return _collecting(_recorded)
 
 
 @contextmanager
-def hold_warnings() -> Iterator[list[str]]:
-    """Collect this thread's warnings. `warnings.catch_warnings` would upset other threads."""
+def _collecting(variable: ContextVar[list[str]]) -> Iterator[list[str]]:
     messages: list[str] = []
-    token = _held.set(messages)
+    token = variable.set(messages)
     try:
         yield messages
     finally:
-        _held.reset(token)
+        variable.reset(token)
 
 
 def import_extra(module: str, *, extra: str, needed_for: str) -> ModuleType:

@@ -11,6 +11,7 @@ from rotorwave.datasets.catalog import Catalog
 from rotorwave.dsp.types import Doubles, Indices
 from rotorwave.evaluation.fits import Fit
 from rotorwave.evaluation.folds import Split, SplitPlan
+from rotorwave.evaluation.invocation import Invocation
 from rotorwave.evaluation.metrics import NO_FOLD, Scores
 from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.results import Evaluation
@@ -28,6 +29,12 @@ class Trial:
     plan: SplitPlan
     run: Run
     remember: bool = False
+    # Tells two settings of one model apart.
+    label: str = ""
+
+    @property
+    def name(self) -> str:
+        return self.label or self.data.method.name
 
     @cached_property
     def split(self) -> Split:
@@ -44,7 +51,7 @@ class Trial:
     def predict(self, features: Rows) -> Predictions:
         """Test on these in place of the features that the fits have learned from."""
         parts = []
-        with progress(f"Cross-validating {self.data.method.name}", len(self.fits)) as advance:
+        with progress(f"Cross-validating {self.name}", len(self.fits)) as advance:
             for fit in self.fits:
                 parts.append((fit.fold.test, fit.probabilities(features[fit.fold.test])))
                 advance(1)
@@ -54,9 +61,13 @@ class Trial:
         """The same split of other features."""
         return replace(self, data=data)
 
+    def reseeded(self, seed: int) -> "Trial":
+        """With other folds, and other random numbers in training."""
+        return replace(self, plan=replace(self.plan, seed=seed), run=replace(self.run, seed=seed))
+
     def evaluation(self) -> Evaluation:
         return Evaluation(
-            self.data.method.name,
+            self.name,
             self.split,
             self.predictions,
             self.data.catalog.origin,
@@ -64,6 +75,7 @@ class Trial:
             [history for fit in self.fits if (history := fit.history())],
             self.fits[0].cost,
             self.data.segment_recordings,
+            invocation=Invocation(self.run.seed, self.data.method.changed_settings()),
         )
 
 
@@ -109,12 +121,3 @@ def prepare_trials(
         )
         for data in tables
     ]
-
-
-def cross_validate(
-    catalog: Catalog, method: Method, *, folds: int, seed: int, device: str = "auto"
-) -> Evaluation:
-    (trial,) = prepare_trials(
-        catalog, [method], SplitPlan(folds=folds, seed=seed), Run(seed, device)
-    )
-    return trial.evaluation()

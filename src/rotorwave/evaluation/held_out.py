@@ -10,6 +10,7 @@ from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.splits import join_groups
 from rotorwave.evaluation.folds import Fold, Split
+from rotorwave.evaluation.invocation import Invocation
 from rotorwave.evaluation.metrics import Scores
 from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.results import Evaluation
@@ -49,6 +50,7 @@ def score_model(model: Model, catalog: Catalog, *, name: str) -> Evaluation:
         [history] if (history := model.predictor.history) else [],
         partial(measure_cost, model.predictor, row),
         tested.segment_recordings,
+        invocation=Invocation(model.provenance.seed, model.method.changed_settings()),
     )
 
 

@@ -12,6 +12,7 @@ from rotorwave.evaluation.result_tables import finite
 NO_FOLD = -1
 MICRO = "micro average"
 _RESAMPLES = 2000
+_PERMUTATIONS = 50_000
 _TAIL = 0.025
 _CALIBRATION_BINS = 10
 
@@ -129,8 +130,8 @@ class Scores:
 
     def interval(self, measure: str) -> tuple[float, float]:
         """95%, from resampling whole groups, since a group's members are not independent."""
-        low, high = np.quantile(self._resampled[measure], [_TAIL, 1 - _TAIL]).tolist()
-        # Where every group is right, or wrong, resampling sees no doubt. The binomial does.
+        low, high = central_interval(self._resampled[measure])
+        # Where every group is right, or wrong, resampling gives no width. The binomial does.
         sure = _TAIL ** (1 / len(np.unique(self.groups)))
         return (sure if low == 1 else low), (1 - sure if high == 0 else high)
 
@@ -161,20 +162,49 @@ class Scores:
 
     @cached_property
     def _resampled(self) -> dict[str, Doubles]:
-        _, groups = np.unique(self.groups, return_inverse=True)
-        tallies = np.zeros((groups.max() + 1, 2, self.probabilities.shape[1]))
-        np.add.at(tallies, (groups, self.right.astype(np.intp), self.truth), 1)
-        # Groups with equal tallies are drawn as one, which keeps 100,000 of them quick.
-        kinds, counts = np.unique(tallies, axis=0, return_counts=True)
-        draws = np.random.default_rng(0).multinomial(
-            len(tallies), counts / len(tallies), _RESAMPLES
-        )
-        sums = np.tensordot(draws, kinds, 1)
-        hits, totals = sums[:, 1], sums.sum(axis=1)
-        return {
-            "accuracy": hits.sum(axis=1) / totals.sum(axis=1),
-            "balanced_accuracy": np.nanmean(hits / np.where(totals > 0, totals, np.nan), axis=1),
-        }
+        return resampled_accuracies(self.truth, self.right, self.groups)
+
+
+def resampled_accuracies(
+    truth: Indices, credit: Mask | Doubles, groups: Indices
+) -> dict[str, Doubles]:
+    """The mean ``credit``, plain and balanced over the classes, in each resampling of groups."""
+    _, groups = np.unique(groups, return_inverse=True)
+    tallies = np.zeros((groups.max() + 1, 2, truth.max() + 1))
+    np.add.at(tallies, (groups, 0, truth), 1.0 - credit)
+    np.add.at(tallies, (groups, 1, truth), credit)
+    # Groups with equal tallies are drawn as one, which keeps 100,000 of them quick.
+    kinds, counts = np.unique(tallies, axis=0, return_counts=True)
+    draws = np.random.default_rng(0).multinomial(len(tallies), counts / len(tallies), _RESAMPLES)
+    sums = np.tensordot(draws, kinds, 1)
+    hits, totals = sums[:, 1], sums.sum(axis=1)
+    return {
+        "accuracy": hits.sum(axis=1) / totals.sum(axis=1),
+        "balanced_accuracy": np.nanmean(hits / np.where(totals > 0, totals, np.nan), axis=1),
+    }
+
+
+def central_interval(resampled: Doubles) -> tuple[float, float]:
+    low, high = np.quantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
+    return low, high
+
+
+def sign_flip_p(differences: Doubles) -> float:
+    """The two-sided permutation test that independent paired differences are centred on zero."""
+    sizes, counts = np.unique(abs(differences).round(12), return_counts=True)
+    rng, sums = np.random.default_rng(0), np.zeros(_PERMUTATIONS)
+    for size, count in zip(sizes, counts, strict=True):
+        sums += size * (2 * rng.binomial(count, 0.5, _PERMUTATIONS) - count)
+    as_far = np.count_nonzero(abs(sums) >= abs(differences.sum()) - 1e-12 * len(differences))
+    return float((as_far + 1) / (_PERMUTATIONS + 1))
+
+
+def holm_adjusted(p_values: Doubles) -> Doubles:
+    """Holm's correction for having made several tests."""
+    order = p_values.argsort()
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)
 
 
 def mcnemar_p(first_right: Mask, second_right: Mask) -> float:

@@ -1,8 +1,7 @@
-"""How well a model tells the classes that it knows from strangers, by recording."""
+"""Testing a model on classes that it has never seen."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,96 +9,15 @@ from rotorwave.core.errors import InputError
 from rotorwave.core.progress import progress
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
 from rotorwave.datasets.catalog_map import map_catalog
-from rotorwave.dsp.types import Doubles, Indices, Mask
+from rotorwave.dsp.types import Indices
 from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.folds import Fold
-from rotorwave.evaluation.metrics import Scores
-from rotorwave.evaluation.result_tables import ResultTable
+from rotorwave.evaluation.open_set_scores import OpenSet, Outcome
 from rotorwave.models.answer import Ballots, decide
 from rotorwave.models.classification import Classification
 from rotorwave.models.method import has_signal
 from rotorwave.models.model import Model, content_mark
 from rotorwave.models.rejector_fit import fit_rejector
-
-# Shares of strangers rejected, at which the share of known recordings named rightly is given.
-REJECTIONS = (0.5, 0.75, 0.9, 0.95)
-
-# Whether it is a stranger, whether the likeliest class is its own, how likely, and how strange.
-Outcome = tuple[bool, bool, float, float]
-
-
-@dataclass(frozen=True, eq=False)
-class OpenSet:
-    """A recording is rejected where its ``strangeness`` is above 1."""
-
-    strangers: tuple[str, ...]
-    stranger: Mask
-    right: Mask
-    confidence: Doubles
-    strangeness: Doubles
-
-    @classmethod
-    def of(cls, strangers: tuple[str, ...], outcomes: list[Outcome]) -> "OpenSet":
-        return cls(strangers, *map(np.array, zip(*outcomes, strict=True)))
-
-    @property
-    def strangers_rejected(self) -> float:
-        return float(np.mean(self.strangeness[self.stranger] > 1))
-
-    @property
-    def known_accepted(self) -> float:
-        return float(np.mean(self.strangeness[~self.stranger] <= 1))
-
-    def known_named(self, limit: float = 1.0) -> float:
-        """The share of known recordings that are both accepted and named rightly."""
-        return float(np.mean((self.right & (self.strangeness <= limit))[~self.stranger]))
-
-    @cached_property
-    def auroc(self) -> float:
-        from sklearn.metrics import roc_auc_score
-
-        return float(roc_auc_score(self.stranger, np.minimum(self.strangeness, 1e9)))
-
-    @property
-    def trade_off(self) -> dict[float, float]:
-        """`known_named` at other limits. They are set on these strangers, as no model's can be."""
-        limits = np.quantile(
-            self.strangeness[self.stranger], 1 - np.array(REJECTIONS), method="lower"
-        )
-        return {
-            share: self.known_named(np.nextafter(limit, 0))
-            for share, limit in zip(REJECTIONS, limits, strict=True)
-        }
-
-    @property
-    def calibration_error(self) -> float:
-        """Of the calibrated probability of the likeliest class, on known recordings."""
-        confidence, wrong = self.confidence[~self.stranger], 1 - self.right[~self.stranger]
-        said = np.column_stack([confidence, 0 * confidence])
-        return Scores(wrong, said, 0 * wrong, 0 * wrong).calibration_error
-
-    @property
-    def grid(self) -> ResultTable:
-        rows = {"The model's own": (self.strangers_rejected, self.known_named())}
-        rows |= {f"Set to reject {k:.0%}": (k, v) for k, v in self.trade_off.items()}
-        columns = ("strangers_rejected", "known_named_rightly")
-        cells = {name: dict(zip(columns, row, strict=True)) for name, row in rows.items()}
-        return ResultTable(
-            "open_set", f"Known against strangers: AUROC {self.auroc:.3f}", "Limit", cells
-        )
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "stranger_classes": self.strangers,
-            "known_recordings": int((~self.stranger).sum()),
-            "stranger_recordings": int(self.stranger.sum()),
-            "known_named": self.known_named(),
-            "known_accepted": self.known_accepted,
-            "strangers_rejected": self.strangers_rejected,
-            "auroc": self.auroc,
-            "known_named_by_rejection": {f"{k:g}": v for k, v in self.trade_off.items()},
-            "calibration_error": self.calibration_error,
-        }
 
 
 def hold_out_classes(trial: Trial) -> OpenSet:

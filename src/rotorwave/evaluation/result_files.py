@@ -1,25 +1,47 @@
-"""Splits and per-segment predictions as Parquet."""
+"""Splits and per-segment predictions as Parquet, and tables as CSV and LaTeX."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from rotorwave.core.errors import InputError
+from rotorwave.core.files import atomic_path
 from rotorwave.datasets.tables import check_table_output, save_table, table_of
+from rotorwave.evaluation.comparison import Comparison
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.evaluation.results import Evaluation
 
 _FILES = ("splits.parquet", "predictions.parquet")
 
 
 def check_results_folder(folder: Path) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Give --out a folder.")
     for name in _FILES:
         check_table_output(folder / name)
 
 
-def save_results(evaluations: Sequence[Evaluation], folder: Path) -> None:
+def save_tables(tables: Iterable[ResultTable], folder: Path) -> None:
+    """In a folder of their own, where no label table can have one of their names."""
+    used: Counter[str] = Counter()
+    for table in (table for table in tables if table.cells):
+        stem = re.sub(r"[^\w.-]+", "_", table.name)[:80]
+        used[stem.casefold()] += 1
+        stem += f"_{used[stem.casefold()]}" * (used[stem.casefold()] > 1)
+        for suffix, text in ((".csv", table.to_csv()), (".tex", table.to_latex())):
+            with atomic_path(folder / "tables" / (stem + suffix)) as temporary:
+                temporary.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def save_results(evaluations: Comparison, folder: Path) -> None:
+    save_tables(evaluations.tables, folder)
+    runs = [run for scores in evaluations for run in scores.runs]
     for name, build in zip(_FILES, (_split_table, _prediction_table), strict=True):
-        table = pa.concat_tables(map(build, evaluations), promote_options="default")
+        table = pa.concat_tables(map(build, runs), promote_options="default")
         save_table(table, folder / name)
 
 
@@ -59,6 +81,7 @@ def _with_constants(scores: Evaluation, columns: dict[str, pa.Array], **more: st
     constants = {
         "model": scores.model,
         "split": scores.split,
+        "seed": scores.invocation.seed,
         "leaks": scores.leaks,
         "origin": scores.origin,
         **more,

@@ -1,12 +1,23 @@
 """The small tables that results come in, so that printing, JSON and drawing are written once."""
 
+import csv
+import io
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Figure = float | int | None
 Cells = Mapping[str, Mapping[str, Figure]]
+
+_LATEX = str.maketrans(
+    {sign: f"\\{sign}" for sign in "&%$#_{}"}
+    | {sign: f"${sign}$" for sign in "<>|"}
+    # After the end of a row, LaTeX would take these for that command's arguments.
+    | {sign: f"{{{sign}}}" for sign in "[*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"−": "$-$", "–": "--", "×": r"$\times$", "±": r"$\pm$", "\n": " "}
+)
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,38 @@ class ResultTable:
 
     def to_json(self) -> dict[str, Any]:
         return {row: {x: self.get(row, x) for x in cells} for row, cells in self.cells.items()}
+
+    def to_csv(self) -> str:
+        """With every digit."""
+        columns, writer = self.columns, csv.writer(text := io.StringIO(), lineterminator="\n")
+        writer.writerow(map(_as_text, [self.corner, *columns]))
+        writer.writerows(
+            [_as_text(row), *(self.get(row, x) for x in columns)] for row in self.cells
+        )
+        return text.getvalue()
+
+    def to_latex(self) -> str:
+        """A table for the booktabs package."""
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\"
+            for row in (self.header, *self.text_rows)
+        )
+        lines = [
+            *(r"\begin{table}", r"\centering", rf"\caption{{{self.title.translate(_LATEX)}}}"),
+            rf"\begin{{tabular}}{{l{'r' * len(self.columns)}}}",
+            *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+            *(r"\end{tabular}", r"\end{table}"),
+        ]
+        return "\n".join(lines) + "\n"
+
+    def of_model(self, model: str) -> "ResultTable":
+        """Named so that it can stand among other models' tables."""
+        return replace(self, name=f"{model} {self.name}", title=f"{self.title}: {model}")
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet would run a class's name that begins as a formula does."""
+    return "'" * cell.startswith(("=", "+", "-", "@", "\t", "\r")) + cell
 
 
 def finite(figure: Figure) -> Figure:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,14 +12,13 @@ from rotorwave.datasets.catalog import in_order
 from rotorwave.datasets.findings import grid_columns
 from rotorwave.dsp.types import Indices
 from rotorwave.evaluation.folds import Split
+from rotorwave.evaluation.invocation import Invocation
 from rotorwave.evaluation.metrics import MICRO, Scores
+from rotorwave.evaluation.open_set_scores import OpenSet
 from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.models.cost import Cost
 from rotorwave.models.predictors import Epoch
-
-if TYPE_CHECKING:
-    from rotorwave.evaluation.open_set import OpenSet
 
 SNR_COLUMN = "snr_db"
 SNR_BAND_DB = 5
@@ -36,12 +35,12 @@ class Prediction:
     fold: int
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """Closed-set scores, pooled over the folds. ``origin`` is real, simulated or mixed.
 
     `by_segment` and `by_recording` hold every other metric. ``histories`` are a network's
-    training curves, one for each fold.
+    training curves, one for each fold. ``repeats`` are the same evaluation from further seeds.
     """
 
     model: str
@@ -53,7 +52,22 @@ class Evaluation:
     measure_cost: Callable[[], Cost] = field(repr=False)
     # The recording of each segment that the division's folds count, tested or not.
     segment_recordings: Indices = field(repr=False)
-    open_set: "OpenSet | None" = field(default=None, repr=False)
+    open_set: OpenSet | None = field(default=None, repr=False)
+    invocation: Invocation = field(default_factory=Invocation)
+    repeats: Sequence["Evaluation"] = field(default=(), repr=False)
+
+    def __repr__(self) -> str:
+        low, high = self.by_recording.interval("balanced_accuracy")
+        return (
+            f"<Evaluation of {self.model}: balanced accuracy {self.balanced_accuracy:.3f} (95% "
+            f"from {low:.2f} to {high:.2f}) on {self.recordings:,} {self.origin} recordings; "
+            f"{self.division.description}>"
+        )
+
+    @property
+    def runs(self) -> list["Evaluation"]:
+        """One for each seed, this one first."""
+        return [self, *self.repeats]
 
     @property
     def split(self) -> str:
@@ -162,19 +176,46 @@ class Evaluation:
             grids.insert(0, ResultTable("by_snr", "By SNR", "SNR, dB", bands, "lines", _ACCURACIES))
         return grids
 
+    def confused_pairs(self, most: int = 10) -> ResultTable:
+        """The commonest mistakes by recording, with their share of the true class."""
+        wrong = self.confusion * ~np.eye(len(self.classes), dtype=bool)
+        order = np.argsort(-wrong, axis=None, kind="stable")[: min(most, np.count_nonzero(wrong))]
+        cells: dict[str, Mapping[str, Figure]] = {
+            f"{self.classes[true]} named as {self.classes[named]}": {
+                "recordings": int(wrong[true, named]),
+                "share_of_class": wrong[true, named] / self.by_recording.support[true],
+            }
+            for true, named in zip(*np.unravel_index(order, wrong.shape), strict=True)
+        }
+        return ResultTable("confused_pairs", "Most confused pairs", "Mistake", cells)
+
+    def seed_grid(self) -> ResultTable:
+        cells = {str(x.invocation.seed): x.tested.accuracies for x in self.runs}
+        return ResultTable("by_seed", "Each seed", "Seed", cells)
+
+    @property
+    def tables(self) -> list[ResultTable]:
+        return [
+            self.class_grid("segment"),
+            self.class_grid("recording"),
+            *self.slice_grids(),
+            self.confused_pairs(),
+            *([self.seed_grid()] if self.repeats else []),
+        ]
+
     def to_json(self) -> dict[str, Any]:
         keys = (
             *("model", "split", "segment_accuracy", "recording_accuracy", "balanced_accuracy"),
             *("leaks", "folds", "origin", "recordings", "segments", "clipped_segments"),
             *("classes", "skipped", "notes"),
         )
-        grids = [self.class_grid("segment"), self.class_grid("recording"), *self.slice_grids()]
         return {
             **{key: getattr(self, key) for key in keys},
             "confusion": self.confusion.tolist(),
             "segment_scores": self.by_segment.to_json(),
             "recording_scores": self.by_recording.to_json(),
-            "tables": {grid.name: grid.to_json() for grid in grids},
+            "tables": {grid.name: grid.to_json() for grid in self.tables},
+            **asdict(self.invocation),
             "histories": self.histories,
             **({"open_set": self.open_set.to_json()} if self.open_set else {}),
         }
@@ -198,10 +239,3 @@ class Evaluation:
 
 def snr_band(low_db: int) -> str:
     return f"[{low_db}, {low_db + SNR_BAND_DB})"
-
-
-def comparison_grid(evaluations: Sequence[Evaluation]) -> ResultTable:
-    cells = {x.model: {**x.tested.accuracies, **asdict(x.cost)} for x in evaluations}
-    leak = ", on a split that LEAKS" if any(x.leaks for x in evaluations) else ""
-    drawn = list(evaluations[0].tested.accuracies)
-    return ResultTable("comparison", f"Models compared{leak}", "Model", cells, "bars", drawn)

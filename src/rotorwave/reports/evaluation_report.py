@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
+from rotorwave.evaluation.comparison import Comparison
 from rotorwave.evaluation.metrics import MICRO, Scores
-from rotorwave.evaluation.results import Evaluation, comparison_grid
+from rotorwave.evaluation.results import Evaluation
 from rotorwave.reports.charts import grid_image
 from rotorwave.reports.page import ACCENT, as_image, new_figure, write_page
 from rotorwave.reports.plots import draw_matrix, short
@@ -16,12 +17,12 @@ from rotorwave.reports.training_curves import curves_image
 _MAX_NAMED_CURVES = 10
 
 
-def write_evaluation_report(path: Path, evaluations: Sequence[Evaluation]) -> None:
+def write_evaluation_report(path: Path, evaluations: Comparison) -> None:
     write_page(
         path,
         "evaluation.html",
         evaluations=evaluations,
-        comparison=comparison_grid(evaluations) if len(evaluations) > 1 else None,
+        comparison=evaluations.table if len(evaluations) > 1 else None,
         grid_image=grid_image,
         confusion_image=confusion_image,
         ranking_image=_ranking_image,

@@ -105,4 +105,5 @@ DUPLICATES = Study(
     "peak, find copies that were rescaled, converted or cut elsewhere, and the samples confirm it.",
     _run,
     "data",
+    can_find_faults=True,
 )

@@ -76,4 +76,5 @@ RECEIVER = Study(
     "same folds. They should be at chance. What is the same in every recording is left out.",
     _run,
     "data",
+    can_find_faults=True,
 )

@@ -88,4 +88,5 @@ RETUNE = Study(
     "and tested again on the same folds. A fall is a finding if the channel also names the class.",
     _run,
     variants=_retuned,
+    can_find_faults=True,
 )

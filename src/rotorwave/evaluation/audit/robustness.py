@@ -85,6 +85,7 @@ GAIN = Study(
     "PSD, which keeps the level.",
     _gain,
     variants=_amplified,
+    can_find_faults=True,
 )
 NOISE = Study(
     "noise",

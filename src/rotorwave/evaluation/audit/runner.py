@@ -7,6 +7,7 @@ from typing import Any
 
 from rotorwave.core.errors import InputError, WriteError, hold_warnings
 from rotorwave.core.progress import progress
+from rotorwave.core.units import format_count
 from rotorwave.datasets.findings import Finding
 from rotorwave.evaluation.audit.duplicates import DUPLICATES
 from rotorwave.evaluation.audit.generalisation import LEAK, TRANSFER
@@ -18,8 +19,9 @@ from rotorwave.evaluation.audit.silence import SILENCE
 from rotorwave.evaluation.audit.study import NotApplicable, Outcome, Study
 from rotorwave.evaluation.audit.subject import Subject
 from rotorwave.evaluation.audit.sweeps import RESOLUTION, WINDOW
+from rotorwave.evaluation.comparison import Comparison
 from rotorwave.evaluation.cross_validation import Trial
-from rotorwave.evaluation.results import Evaluation
+from rotorwave.evaluation.result_tables import ResultTable
 from rotorwave.features.tuning import Tuning
 
 STUDIES = {
@@ -58,7 +60,7 @@ class StudyResult:
 
 @dataclass(frozen=True)
 class Audit:
-    evaluations: Sequence[Evaluation]
+    evaluations: Comparison
     studies: Sequence[StudyResult] = field(repr=False)
     tuning: Tuning = field(repr=False)
 
@@ -71,8 +73,33 @@ class Audit:
     def remarks(self) -> list[str]:
         return [remark for result in self.studies for remark in result.outcome.remarks]
 
+    @property
+    def ran(self) -> list[StudyResult]:
+        return [result for result in self.studies if not result.skipped]
+
+    @property
+    def verdict(self) -> str:
+        if not self.ran:
+            return "No study ran, so this audit says nothing about the score."
+        ran = f"{len(self.ran)} of {len(self.studies)} studies ran"
+        if self.findings:
+            return f"{ran}, and gave {format_count(len(self.findings), 'reason')} for distrust."
+        if not any(result.study.can_find_faults for result in self.ran):
+            return f"{ran}. They only measure: no study that looks for a fault ran."
+        return f"{ran}. None of the studies that ran found a fault."
+
+    @property
+    def tables(self) -> list[ResultTable]:
+        several = len(self.evaluations) > 1
+        return [
+            grid.of_model(result.model) if several and result.model else grid
+            for result in self.studies
+            for grid in result.outcome.grids
+        ]
+
     def to_json(self) -> dict[str, Any]:
         return {
+            "verdict": self.verdict,
             "findings": [asdict(finding) for finding in self.findings],
             "remarks": self.remarks,
             "evaluations": [evaluation.to_json() for evaluation in self.evaluations],
@@ -92,7 +119,7 @@ def choose_studies(only: Iterable[str], skip: Iterable[str]) -> list[Study]:
 
 def run_audit(trials: Sequence[Trial], studies: Sequence[Study]) -> Audit:
     subjects = [Subject(trial) for trial in trials]
-    evaluations = [trial.evaluation() for trial in trials]
+    evaluations = Comparison(trial.evaluation() for trial in trials)
     for subject in subjects:
         with hold_warnings():
             subject.prepare(variant for study in studies for variant in study.variants(subject))

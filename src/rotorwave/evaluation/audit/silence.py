@@ -89,4 +89,5 @@ SILENCE = Study(
     "A linear classifier is fitted on the model's features (a network's embedding) of segments in "
     "which nothing transmits, and tested on the same folds. It should be at chance.",
     _run,
+    can_find_faults=True,
 )

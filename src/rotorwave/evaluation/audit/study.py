@@ -40,3 +40,4 @@ class Study:
     run: Callable[..., Outcome]
     scope: Literal["data", "model", "models"] = "model"
     variants: Callable[[Subject], Sequence[Variant]] = lambda subject: ()
+    can_find_faults: bool = False

@@ -37,7 +37,7 @@ class Subject:
 
     @property
     def name(self) -> str:
-        return self.data.method.name
+        return self.trial.name
 
     @cached_property
     def conditions(self) -> Columns:
