@@ -1,6 +1,5 @@
 """Where live samples come from: pipes, files, GNU Radio, SoapySDR radios and the simulator."""
 
-import os
 import re
 import sys
 from pathlib import Path
