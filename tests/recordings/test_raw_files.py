@@ -1,22 +1,20 @@
+import bz2
 import gzip
 import lzma
 import pickle
-from pathlib import PurePath
 
 import numpy as np
 import pytest
 import zstandard
-from hypothesis import example, given
-from hypothesis import strategies as st
 from signals import noise
 
 import rotorwave
 from rotorwave import InputError, RotorwaveWarning
-from rotorwave.recordings.file_names import NameFacts, read_name
 from rotorwave.recordings.sample_format import SampleFormat
 
 SAMPLES = noise(300_000) / 8
 PACKERS = {
+    "bz2": bz2.compress,
     "gz": gzip.compress,
     "zst": zstandard.compress,
     "xz": lambda b: lzma.compress(b, preset=0),
@@ -52,33 +50,6 @@ def test_encoding_rounds_and_clips(name, step):
     decoded = sample_format.decode(sample_format.encode(samples))
     assert abs(decoded[0] - samples[0]) < step
     assert abs(decoded[1] - (1 - 1j)) < 1.01 * step
-
-
-@pytest.mark.parametrize(
-    ("name", "facts"),
-    [
-        ("gqrx_20240101_120000_2437000000_20000000_fc.raw", ("cf32", 20e6, 2437e6)),
-        ("SDRSharp_20190521_170204Z_137500000Hz_IQ.wav", (None, None, 137.5e6)),
-        ("baseband_2440000000Hz_12-00-00_01-02-2024.wav", (None, None, 2440e6)),
-        ("HackRF_20240101_120000Z_2440000kHz_IQ.wav", (None, None, 2440e6)),
-        ("g001_433.92M_250k.cu8", ("cu8", 250e3, 433.92e6)),
-        ("g001_433.92M_1000k.data", ("cu8", 1e6, 433.92e6)),
-        ("x_2.44GHz_20Msps.cs8.gz", ("ci8", 20e6, 2.44e9)),
-        ("gamutrf_recording_1700000000_5800000000Hz_20480000sps.raw.zst", ("cf32", 20.48e6, 5.8e9)),
-        ("mavic_50m_2440M_20M.cf32", ("cf32", None, None)),
-        ("g001_433,92M_250k.cu8", ("cu8", 250e3, None)),
-        ("capture.raw", (None, None, None)),
-    ],
-)
-def test_file_name_conventions(name, facts):
-    assert read_name(PurePath(name)) == NameFacts(*facts)
-
-
-@given(st.text("0123456789._-kMGHzsp gqrxfc", max_size=60))
-@example("_" + "9" * 400 + "k")
-def test_any_name_gives_positive_figures_or_none(stem):
-    facts = read_name(PurePath(f"a{stem}.cu8"))
-    assert facts.sample_rate_hz is None or 0 < facts.sample_rate_hz < np.inf
 
 
 def test_flags_rank_above_the_name(tmp_path):

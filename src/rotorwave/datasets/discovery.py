@@ -1,5 +1,6 @@
 """Recognising what a path holds, and making its catalog."""
 
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -11,7 +12,7 @@ from rotorwave.datasets.class_folders import read_class_folders
 from rotorwave.datasets.label_table import TABLE_SUFFIXES, read_label_table
 from rotorwave.datasets.recipes import notes_on, read_corpora, read_lone_file, recipe_for
 from rotorwave.recordings.archives import ARCHIVE_SUFFIXES, is_archive
-from rotorwave.recordings.blobs import Blob
+from rotorwave.recordings.blobs import Blob, FileBlob
 from rotorwave.recordings.formats import find_recording_file, looks_like_recording, open_blob
 from rotorwave.recordings.locations import OnError, list_files
 from rotorwave.recordings.recording import Recording
@@ -41,8 +42,10 @@ def find_recordings(
     """Every recording at or below the paths, labelled or not, or why one cannot be opened."""
     seen = set()
     for path in map(Path, paths):
-        # A shell pattern such as captures/* names both files of a SigMF pair.
+        # A shell pattern such as captures/* names both files of a pair.
         identity = path.with_suffix("") if path.suffix in (".sigmf-meta", ".sigmf-data") else path
+        if path.suffix.lower() == ".txt" and os.path.isfile(path):
+            identity = Path((find_recording_file(path) or FileBlob(path)).path)
         if identity in seen:
             continue
         seen.add(identity)
@@ -83,7 +86,7 @@ def _entries(path: Path, settings: ReadSettings, on_error: OnError) -> Iterator[
         yield from read_class_folders(root, others, settings, on_error)
     elif recipe_for(blob):
         yield from read_lone_file(blob, settings, on_error)
-    elif path.suffix.lower() in TABLE_SUFFIXES:
+    elif blob.path.suffix.lower() in TABLE_SUFFIXES:
         yield from read_label_table(blob, settings, on_error)
     else:
         yield Entry.from_tags(open_blob(blob, settings), blob.path.name)

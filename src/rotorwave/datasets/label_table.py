@@ -10,6 +10,7 @@ from rotorwave.datasets.catalog import Entry
 from rotorwave.datasets.csv_tables import Row, read_rows, typed, with_decimal_point
 from rotorwave.datasets.recipes import open_recording
 from rotorwave.recordings.blobs import Blob
+from rotorwave.recordings.containers import refuse_sweep_table
 from rotorwave.recordings.locations import OnError
 from rotorwave.recordings.settings import ReadSettings
 
@@ -28,6 +29,7 @@ _COLUMN_ALIASES = {
 
 
 def read_label_table(table: Blob, settings: ReadSettings, on_error: OnError) -> Iterator[Entry]:
+    refuse_sweep_table(table)
     rows = read_rows(table, ("path", "label"), _COLUMN_ALIASES)
     for column in ("label", "group"):
         _unify_spelling(table.path, list(rows.values()), column)

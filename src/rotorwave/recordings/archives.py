@@ -24,7 +24,8 @@ from rotorwave.recordings.blobs import (
 )
 
 SIGMF_ARCHIVE_SUFFIXES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip")
-ARCHIVE_SUFFIXES = (*SIGMF_ARCHIVE_SUFFIXES, ".zip", ".rar", ".tar", ".tar.gz", ".tar.xz")
+_TAR_SUFFIXES = (".tar", ".tar.gz", ".tar.xz", ".tar.bz2")
+ARCHIVE_SUFFIXES = (*SIGMF_ARCHIVE_SUFFIXES, *_TAR_SUFFIXES, ".zip", ".rar")
 
 _ZIP_LOCAL_HEADER = struct.Struct("<4s22xHH")
 _RAR4_SIGNATURE = b"Rar!\x1a\x07\x00"
@@ -45,7 +46,7 @@ def members(archive: Blob) -> Mapping[PurePosixPath, Blob]:
 @lru_cache(maxsize=64)
 def _members(archive: Blob, stamp: str) -> Mapping[PurePosixPath, Blob]:
     lister = {".zip": zip_members, ".rar": _rar_members}.get(
-        archive.path.suffix.lower(), _tar_members
+        archive.path.suffix.lower(), tar_members
     )
     return dict(lister(archive))
 
@@ -63,6 +64,10 @@ class ZipMember(StreamedBlob):
     @property
     def size_bytes(self) -> int:
         return self.info.file_size
+
+    @property
+    def opens_quickly(self) -> bool:
+        return self.parent.seeks_quickly
 
     def stamp(self) -> str:
         return digest(self.parent.stamp(), self.info.header_offset)
@@ -108,7 +113,7 @@ def zip_members(archive: Blob) -> Iterator[tuple[PurePosixPath, ZipMember]]:
                 yield inner, ZipMember(archive.path / inner, archive, info)
 
 
-def _tar_members(archive: Blob) -> Iterator[tuple[PurePosixPath, Blob]]:
+def tar_members(archive: Blob) -> Iterator[tuple[PurePosixPath, Blob]]:
     unpacked = decompressed(archive)
     try:
         with unpacked.open() as stream, tarfile.open(fileobj=stream, mode="r:") as listing:

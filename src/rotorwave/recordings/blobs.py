@@ -3,6 +3,7 @@
 A blob is a small value that holds nothing open, so it can go to another thread or machine.
 """
 
+import bz2
 import gzip
 import io
 import lzma
@@ -22,7 +23,7 @@ from rotorwave.core.cache import cached_json, digest
 from rotorwave.core.errors import InputError, import_extra, warn
 
 CHUNK_BYTES = 1 << 20
-COMPRESSION_SUFFIXES = (".gz", ".zst", ".xz")
+COMPRESSION_SUFFIXES = (".gz", ".zst", ".xz", ".bz2")
 
 # Each jump back in a packed file unpacks it again from the top.
 _MAX_REWOUND_BYTES = 50_000_000
@@ -30,6 +31,7 @@ _MAX_REWOUND_BYTES = 50_000_000
 _MAX_EXPANSION = 200
 _ANY_EXPANSION_BYTES = 500_000_000
 _REHASHED_BYTES = 1 << 16
+_OPENERS: dict[str, Any] = {".gz": gzip.open, ".xz": lzma.open, ".bz2": bz2.open}
 _DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError, EOFError)
 
 
@@ -53,6 +55,11 @@ class Blob(ABC):
     @property
     def seeks_quickly(self) -> bool:
         return False
+
+    @property
+    def opens_quickly(self) -> bool:
+        """Whether its first bytes come without unpacking other files first."""
+        return self.seeks_quickly
 
     def fingerprint(self) -> str:
         """Names the content, so that a copy shares it. A large one is read once per stamp."""
@@ -189,7 +196,13 @@ class StreamedBlob(Blob):
 
 @dataclass(frozen=True)
 class DecompressedBlob(StreamedBlob):
-    """The content of a gzip, zstd or xz file. Its size takes one pass, which is cached."""
+    """The content of a gzip, zstd, xz or bzip2 file. Its size takes one pass, which is cached."""
+
+    packing_suffix: str
+
+    @property
+    def opens_quickly(self) -> bool:
+        return self.parent.opens_quickly
 
     @cached_property
     def size_bytes(self) -> int:
@@ -199,7 +212,7 @@ class DecompressedBlob(StreamedBlob):
         return digest("decompressed", self.parent.fingerprint())
 
     def chunks(self) -> Generator[bytes, None, None]:
-        unpack = self._zstd_chunks if self.path.suffix.lower() == ".zst" else self._stdlib_chunks
+        unpack = self._zstd_chunks if self.packing_suffix == ".zst" else self._stdlib_chunks
         with self.parent.open() as packed:
             unpacked_bytes = 0
             for chunk in unpack(packed):
@@ -208,12 +221,17 @@ class DecompressedBlob(StreamedBlob):
                 yield chunk
 
     def _stdlib_chunks(self, packed: BinaryIO) -> Iterator[bytes]:
-        with (gzip.open if self.path.suffix.lower() == ".gz" else lzma.open)(packed) as stream:
+        with _OPENERS[self.packing_suffix](packed) as stream:
             try:
                 while chunk := stream.read1(CHUNK_BYTES):
                     yield chunk
             except EOFError:
                 warn(f"{self.path}: the compressed stream is cut off. Reading up to the cut.")
+            except OSError as error:
+                # bz2 has no error type of its own.
+                if error.errno:
+                    raise
+                raise damaged(self.path, error) from error
 
     def _zstd_chunks(self, packed: BinaryIO) -> Iterator[bytes]:
         zstd = import_extra("zstandard", extra="datasets", needed_for=f"Reading {self.path}")
@@ -226,8 +244,8 @@ class DecompressedBlob(StreamedBlob):
 
 
 def decompressed(blob: Blob) -> Blob:
-    compressed = blob.path.suffix.lower() in COMPRESSION_SUFFIXES
-    return DecompressedBlob(blob.path, blob) if compressed else blob
+    suffix = blob.path.suffix.lower()
+    return DecompressedBlob(blob.path, blob, suffix) if suffix in COMPRESSION_SUFFIXES else blob
 
 
 class _Reader(io.RawIOBase):

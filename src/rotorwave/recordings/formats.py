@@ -9,10 +9,11 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from rotorwave.core.errors import InputError, NotARecordingError
+from rotorwave.core.errors import InputError, NotARecordingError, warn
 from rotorwave.core.files import PathLike
 from rotorwave.recordings.archives import is_archive
 from rotorwave.recordings.blobs import Blob, decompressed
+from rotorwave.recordings.containers import UNREAD_SAMPLE_SUFFIXES, true_suffix
 from rotorwave.recordings.file_names import (
     AMBIGUOUS_SUFFIXES,
     FORMAT_OF_SUFFIX,
@@ -22,6 +23,7 @@ from rotorwave.recordings.file_names import (
 )
 from rotorwave.recordings.locations import OnError, find_file, list_files, raise_error
 from rotorwave.recordings.npy import read_array
+from rotorwave.recordings.portapack import capture_described_by
 from rotorwave.recordings.recording import Recording
 from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.stores import InterleavedStore, Store
@@ -34,10 +36,23 @@ _READERS = {
     ".wav": ("wav", "read_wav"),
     ".rf64": ("wav", "read_wav"),
     ".npy": ("npy", "read_npy"),
+    ".npz": ("npy", "read_npz"),
     ".parquet": ("parquet", "read_parquet"),
+    ".mat": ("matlab", "read_mat"),
+    ".h5": ("hdf5", "read_hdf5"),
+    ".hdf5": ("hdf5", "read_hdf5"),
+    ".sdriq": ("sdriq", "read_sdriq"),
+    ".coco": ("coco", "read_coco"),
 }
 _RAW_READER = ("raw", "read_raw")
-_RECORDING_SUFFIXES = {*_READERS, *FORMAT_OF_SUFFIX, *AMBIGUOUS_SUFFIXES, ".sigmf-data"}
+_RAW_READERS = dict.fromkeys((".c16", ".c8"), ("portapack", "read_portapack"))
+_RECORDING_SUFFIXES = {
+    *_READERS,
+    *FORMAT_OF_SUFFIX,
+    *AMBIGUOUS_SUFFIXES,
+    *UNREAD_SAMPLE_SUFFIXES,
+    ".sigmf-data",
+}
 
 
 def looks_like_recording(path: PurePath) -> bool:
@@ -45,8 +60,10 @@ def looks_like_recording(path: PurePath) -> bool:
 
 
 def find_recording_file(path: PathLike) -> Blob | None:
-    """As `find_file`, but a SigMF pair may be given by the name that its files share."""
-    return find_file(path) or (None if os.path.isdir(path) else find_file(f"{path}.sigmf-meta"))
+    """As `find_file`, but a SigMF pair goes by its shared name too, and a capture by its .TXT."""
+    if blob := find_file(path):
+        return (blob.path.suffix.lower() == ".txt" and capture_described_by(blob)) or blob
+    return None if os.path.isdir(path) else find_file(f"{path}.sigmf-meta")
 
 
 def open_path(path: PathLike, settings: ReadSettings) -> Recording:
@@ -75,10 +92,12 @@ def read_blob(blob: Blob, settings: ReadSettings) -> FileContents:
         )
     if not blob.size_bytes:
         raise _empty(blob.path)
-    described = _metadata_for(blob) or blob
-    module, function = _READERS.get(split_name(described.path)[1], _RAW_READER)
+    described = decompressed(_metadata_for(blob) or blob)
+    if (suffix := split_name(described.path)[1]) not in _READERS:
+        suffix = true_suffix(described, suffix)
+    module, function = _READERS.get(suffix) or _RAW_READERS.get(suffix, _RAW_READER)
     reader: Reader = getattr(import_module(f"rotorwave.recordings.{module}"), function)
-    return _fill_from_name(reader(decompressed(described), settings), blob.path, settings)
+    return _fill_from_name(reader(described, settings), blob.path, settings)
 
 
 def open_array(array: NDArray[Any], settings: ReadSettings, *, name: str = "array") -> Recording:
@@ -121,6 +140,16 @@ def _metadata_for(blob: Blob) -> Blob | None:
 def _fill_from_name(found: FileContents, path: PurePath, settings: ReadSettings) -> FileContents:
     facts = read_name(path)
     rate_hz, named_hz = found.sample_rate_hz or facts.sample_rate_hz, facts.center_frequency_hz
+    if facts.unclear_rate and not (rate_hz or settings.sample_rate_hz):
+        raise InputError(
+            f"{path}: the rate in its name {_two_readings(facts.unclear_rate)}. "
+            "Give --rate, or write the figure with a decimal point."
+        )
+    if facts.unclear_center and not (found.captures[0][1] or settings.center_frequency_hz):
+        warn(
+            f"{path}: the centre in its name {_two_readings(facts.unclear_center)}, so it is "
+            "unknown. Give --freq, or write the figure with a decimal point."
+        )
     if named_hz in (rate_hz, settings.sample_rate_hz):
         # In "capture_20M" at 20 MS/s, the number is the rate after all.
         named_hz = None
@@ -128,6 +157,11 @@ def _fill_from_name(found: FileContents, path: PurePath, settings: ReadSettings)
         (start, named_hz if center_hz is None else center_hz) for start, center_hz in found.captures
     )
     return replace(found, sample_rate_hz=rate_hz, captures=captures)
+
+
+def _two_readings(text: str) -> str:
+    whole, rest = text.replace("-", "_").split("_")
+    return f"may be {whole}.{rest} or {rest}"
 
 
 def _make_recording(name: object, found: FileContents, settings: ReadSettings) -> Recording:

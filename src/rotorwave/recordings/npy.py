@@ -1,4 +1,4 @@
-"""NumPy arrays, in a .npy file or in memory."""
+"""NumPy arrays, in a .npy or .npz file or in memory."""
 
 import math
 from tokenize import TokenError
@@ -9,13 +9,23 @@ from numpy.lib import format as npy_format
 from numpy.typing import NDArray
 
 from rotorwave.core.errors import InputError
+from rotorwave.recordings.archives import zip_members
 from rotorwave.recordings.blobs import Blob, damaged
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.stores import ArrayStore, InterleavedStore, PlanarStore
+from rotorwave.recordings.variables import (
+    MAX_VARIABLES,
+    FlatVariable,
+    component_type,
+    lone_numbers,
+    read_variables,
+    too_many_variables,
+)
 
 
-def read_npy(blob: Blob, settings: ReadSettings) -> FileContents:
+def _read_header(blob: Blob) -> tuple[tuple[int, ...], np.dtype[Any], int]:
+    """The shape in the order of storage, the type, and where the numbers start."""
     with blob.open() as stream:
         try:
             first_version = npy_format.read_magic(stream) == (1, 0)
@@ -26,10 +36,25 @@ def read_npy(blob: Blob, settings: ReadSettings) -> FileContents:
             )
         except (ValueError, SyntaxError, TokenError) as error:
             raise damaged(blob.path, "it has no NumPy header") from error
-        offset = stream.tell()
-    sample_format, planar = _layout(
-        blob.path, dtype, shape[::-1] if fortran_order else shape, settings
-    )
+        return shape[::-1] if fortran_order else shape, dtype, stream.tell()
+
+
+def read_npz(blob: Blob, settings: ReadSettings) -> FileContents:
+    members = [x for x in zip_members(blob.for_random_access()) if x[0].suffix == ".npy"]
+    if len(members) > MAX_VARIABLES:
+        raise too_many_variables(blob)
+    variables = []
+    for path, member in members:
+        shape, stored, offset = _read_header(member)
+        if dtype := component_type(stored):
+            name, parts = str(path.with_suffix("")), ((offset, stored),)
+            variables.append(FlatVariable(name, shape, dtype, stored.kind == "c", member, parts))
+    return read_variables(blob, variables, lone_numbers(variables), settings)
+
+
+def read_npy(blob: Blob, settings: ReadSettings) -> FileContents:
+    shape, dtype, offset = _read_header(blob)
+    sample_format, planar = _layout(blob.path, dtype, shape, settings)
     if planar:
         return FileContents(PlanarStore(sample_format, blob, offset, math.prod(shape) // 2))
     end_byte = min(blob.size_bytes, offset + math.prod(shape) * dtype.itemsize)
@@ -60,13 +85,7 @@ def _layout(
         if len(axes) == 2 and 2 in axes:
             return settings.choose_format(stated), axes[1] != 2
         if len(axes) <= 1:
-            if settings.sample_format and settings.sample_format.dtype == dtype:
-                return settings.sample_format, False
-            number = stated.datatype[1:].removesuffix("_le")
-            raise InputError(
-                f"{name}: is one row of {dtype} numbers. Give --format c{number} if they are "
-                f"interleaved I and Q, or --format r{number} if they are real samples."
-            )
+            return settings.format_of_row(f"{name}:", dtype), False
     raise InputError(
         f"{name}: holds {dtype} in shape {shape}. Save one recording as a complex vector, or as "
         "I and Q in shape (n, 2) or (2, n)."

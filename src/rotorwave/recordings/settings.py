@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
+
+import numpy as np
 
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.units import format_hz, format_rate, parse_hz, parse_rate_hz
@@ -59,6 +62,16 @@ class ReadSettings:
             warn(f"--format is ignored for files whose header says {stated.datatype}.")
             return stated
         return self.sample_format if self.sample_format.has_own_scale else stated
+
+    def format_of_row(self, subject: str, dtype: np.dtype[Any]) -> SampleFormat:
+        """One row of real numbers does not say whether they are pairs."""
+        if self.sample_format and self.sample_format.dtype == dtype:
+            return self.sample_format
+        number = SampleFormat.of(dtype).datatype[1:].removesuffix("_le")
+        raise InputError(
+            f"{subject} is one row of {dtype} numbers. Give --format c{number} if they are "
+            f"interleaved I and Q, or --format r{number} if they are real samples."
+        )
 
     def apply(self, name: object, found: "FileContents") -> Recording:
         """Make the recording, with flags over whatever was found."""

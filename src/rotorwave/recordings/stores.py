@@ -132,7 +132,7 @@ class InterleavedStore(BlobStore):
             first_sample, offset = self.runs[index - 1]
             end = min(stop, self.runs[index][0]) if index < len(self.runs) else stop
             offset += (position - first_sample) * self._frame_bytes
-            _read_into(frames[position - start : end - start], stream, offset, self.blob)
+            read_into(frames[position - start : end - start], stream, offset, self.blob)
             position = end
         return self._own_channel(frames)
 
@@ -169,7 +169,7 @@ class PlanarStore(BlobStore):
         planes = np.empty((2, stop - start), self.sample_format.dtype)
         for index, stream in enumerate(streams):
             offset = self.offset_bytes + (index * self.sample_count + start) * planes.itemsize
-            _read_into(planes[index], stream, offset, self.blob)
+            read_into(planes[index], stream, offset, self.blob)
         return interleave(*planes)
 
 
@@ -232,7 +232,7 @@ def interleave(*components: Values) -> Values:
     return values
 
 
-def _read_into(array: Values, stream: Any, offset_bytes: int, blob: Blob) -> None:
+def read_into(array: Values, stream: Any, offset_bytes: int, blob: Blob) -> None:
     stream.seek(offset_bytes)
     if array.size and stream.readinto(array.view(np.uint8).data) != array.nbytes:
         raise InputError(

@@ -12,6 +12,7 @@ from typing import BinaryIO
 import numpy as np
 
 from rotorwave.core.errors import InputError, warn
+from rotorwave.core.units import format_hz
 from rotorwave.recordings.blobs import Blob, damaged
 from rotorwave.recordings.file_names import read_name
 from rotorwave.recordings.sample_format import SampleFormat, Values
@@ -28,6 +29,7 @@ _DTYPES = {
     (_FLOAT, 64): "<f8",
 }
 _UINT32_RANGE = 1 << 32
+_5_GHZ_BAND_HZ = (5.15e9, 5.95e9)
 _MAX_CHUNK_BYTES = 1 << 16
 _MAX_CHUNKS = 100
 _XML_CENTER = re.compile(rb'RadioCenterFreq="(\d{1,12})"')
@@ -67,9 +69,8 @@ def read_wav(blob: Blob, settings: ReadSettings) -> FileContents:
     store = (_Packed24Store if bits == 24 else InterleavedStore)(
         settings.choose_format(sample_format), blob, ((0, data_start),), data_end
     )
-    return FileContents(
-        store, float(rate_hz) or None, ((0, _center_hz(chunks.get(b"auxi", b""), blob)),)
-    )
+    center_hz = _center_hz(chunks.get(b"auxi", b""), blob, settings)
+    return FileContents(store, float(rate_hz) or None, ((0, center_hz),))
 
 
 def _walk_chunks(stream: BinaryIO, blob: Blob) -> tuple[dict[bytes, bytes], int, int]:
@@ -109,12 +110,34 @@ def _data_bytes(stated: int, chunks: dict[bytes, bytes], available: int, blob: B
     return stated
 
 
-def _center_hz(auxi: bytes, blob: Blob) -> float | None:
+def _center_hz(auxi: bytes, blob: Blob, settings: ReadSettings) -> float | None:
     if in_xml := _XML_CENTER.search(auxi.replace(b"\0", b"")):
         return float(in_xml[1])
     if len(auxi) < 36 or auxi.lstrip(b"\xff\xfe\xef\xbb\xbf").startswith(b"<"):
         return None
     (center_hz,) = struct.unpack_from("<I", auxi, 32)
     named_hz = read_name(blob.path).center_frequency_hz
-    # The field wraps above 4.29 GHz, where only the name can be right.
-    return named_hz if (named_hz or 0) >= _UINT32_RANGE else float(center_hz) or None
+    # The field wraps above 4.29 GHz, where the name knows better.
+    if (named_hz or 0) >= _UINT32_RANGE:
+        return named_hz
+    if not center_hz or named_hz:
+        return float(center_hz) or None
+    return _unwrapped_hz(center_hz, blob, settings)
+
+
+def _unwrapped_hz(stored_hz: int, blob: Blob, settings: ReadSettings) -> float | None:
+    """People tune to whole kilohertz, and a wrap of 2**32 Hz never leaves them whole."""
+    if not stored_hz % 1000:
+        return float(stored_hz)
+    above_hz = stored_hz + _UINT32_RANGE
+    wrapped = not above_hz % 1000
+    if not (wrapped or _5_GHZ_BAND_HZ[0] <= above_hz <= _5_GHZ_BAND_HZ[1]):
+        return float(stored_hz)
+    if settings.center_frequency_hz is not None:
+        return None
+    chosen_hz, other_hz = (above_hz, stored_hz) if wrapped else (stored_hz, above_hz)
+    warn(
+        f"{blob.path}: a WAV header wraps above 4.29 GHz. Reading its centre as "
+        f"{format_hz(chosen_hz)}; if it was {format_hz(other_hz)}, give --freq."
+    )
+    return float(chosen_hz)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rotorwave.datasets.catalog import Entry
 from rotorwave.datasets.recipes.recipe import BACKGROUND, Recipe
 from rotorwave.recordings.blobs import Blob
-from rotorwave.recordings.hdf5 import Hdf5Store
+from rotorwave.recordings.hdf5 import open_pair
 from rotorwave.recordings.metadata import Tag
 from rotorwave.recordings.settings import FileContents
 
@@ -44,7 +44,7 @@ class DroneRfa(Recipe):
         centers_mhz = _OTHER_CENTERS_MHZ.get(fields["type"].upper(), _CENTERS_MHZ)
         chosen = self.settings.channel
         for channel in (0, 1) if chosen is None else [self.settings.choose_channel(file.path, 2)]:
-            store = Hdf5Store.find(file, (f"RF{channel}_I", f"RF{channel}_Q"))
+            store = open_pair(file, (f"RF{channel}_I", f"RF{channel}_Q"))
             starts = range(0, store.length, UNBROKEN_SAMPLES)
             captures = tuple((start, centers_mhz[channel] * 1e6) for start in starts)
             yield self.entry(
