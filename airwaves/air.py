@@ -1,11 +1,26 @@
 """What a receiver hears: noise, and the signals that fall in its band."""
 
-from functools import partial
+import copy
+from functools import cache
 
 import numpy as np
-from scipy import fft
+from scipy.linalg.blas import caxpy
 
+from airwaves.resampling import resample
+from airwaves.transmitter import play
 from airwaves.waveforms import gaussian
+
+# Long arrays are worked on in pieces that stay in the processor's cache.
+_PIECE = 2**15
+_POOL = 2**19
+
+
+@cache
+def _pools():
+    rng = np.random.default_rng(0)
+    phases = np.exp(2j * np.pi * rng.random(_POOL + _PIECE)).astype(np.complex64)
+    noise = gaussian(_POOL + _PIECE, rng)
+    return noise / noise.std(), phases
 
 
 class Air:
@@ -16,6 +31,36 @@ class Air:
         count = round(rate_hz * duration_s)
         self.samples = gaussian(count, rng) if noise else np.zeros(count, np.complex64)
         self.duration_s = duration_s
+
+    @classmethod
+    def pooled(cls, rate_hz, duration_s, rng, center_hz=2440e6):
+        """Much quicker than new noise, and as white: stored noise, turned by stored phases."""
+        air, (noise, phases) = cls(rate_hz, duration_s, rng, center_hz, noise=False), _pools()
+        for piece in air._pieces():
+            a, b = rng.integers(_POOL, size=2)
+            np.multiply(noise[a : a + len(piece)], phases[b : b + len(piece)], out=piece)
+        return air
+
+    def _pieces(self):
+        return np.split(self.samples, range(_PIECE, len(self.samples), _PIECE))
+
+    def retuned(self, center_hz):
+        """The same samples under another centre, to mix signals that belong to different bands."""
+        air = copy.copy(self)
+        air.center_hz = center_hz
+        return air
+
+    def ticks(self, period_s):
+        return np.arange(self.rng.random() * period_s, self.duration_s, period_s)
+
+    def arrivals(self, per_second):
+        """The times of a Poisson process, with at least one."""
+        count = max(1, self.rng.poisson(per_second * self.duration_s))
+        return np.sort(self.rng.uniform(0, self.duration_s, count))
+
+    def channel_in_view(self, channels_mhz, width_hz=8e6):
+        near = [mhz for mhz in channels_mhz if self.sees(mhz * 1e6 - self.center_hz, width_hz)]
+        return self.rng.choice(near or channels_mhz)
 
     def excerpt(self, duration_s, rng):
         """A copy of a random stretch, which is much quicker than new noise."""
@@ -33,53 +78,26 @@ class Air:
     def sees(self, offset_hz, width_hz):
         return abs(offset_hz) < (self.rate_hz + width_hz) / 2
 
-    def render(self, wave, wave_rate_hz, offset_hz, width_hz, snr_db):
-        wave = np.asarray(wave / np.sqrt(np.mean(np.abs(wave) ** 2)), np.complex64)
-        size = fft.next_fast_len(int(len(wave) * self.rate_hz / wave_rate_hz) + 64)
-        own = max(len(wave), round(size * wave_rate_hz / self.rate_hz))
-        bins = np.arange(-(own // 2), (own + 1) // 2)
-        moved = bins + round(offset_hz * size / self.rate_hz)
-        seen = abs(moved) < 0.48 * size
-        spectrum = np.zeros(size, np.complex64)
-        spectrum[moved[seen]] = fft.fft(wave, own, norm="forward")[bins[seen]]
-        spectrum *= (10 ** (snr_db / 10) * width_hz / self.rate_hz) ** 0.5
-        return fft.ifft(spectrum, norm="forward")
+    def scaled(self, wave, width_hz, snr_db):
+        wave = np.asarray(wave, np.complex64)
+        power = 10 ** (snr_db / 10) * width_hz / self.rate_hz
+        return wave * np.float32((power / np.mean(np.abs(wave) ** 2)) ** 0.5)
 
-    def place(self, rendered, start_s):
+    def render(self, wave, wave_rate_hz, offset_hz, width_hz, snr_db):
+        return resample(self.scaled(wave, width_hz, snr_db), wave_rate_hz, self.rate_hz, offset_hz)
+
+    def place(self, rendered, start_s, gain=1, carrier_hz=0):
+        """With its ``carrier_hz``, a wave keeps the phase of an oscillator that never stopped."""
         first = round(start_s * self.rate_hz)
         part = rendered[max(-first, 0) :]
         place = self.samples[max(first, 0) :][: len(part)]
-        place += part[: len(place)]
+        if len(place):
+            turn = np.exp(2j * np.pi * carrier_hz * first / self.rate_hz)
+            caxpy(part[: len(place)], place, a=gain * turn)
 
-    def transmit(self, radio, *, snr_db, offset_hz=None):
-        """With a crystal that is off by up to 25 ppm. Returns the number of bursts in view."""
-        rng = self.rng
-        clock = 1 + rng.uniform(-25e-6, 25e-6)
-        first, spacing, count = radio.channels
-        if offset_hz is None:
-            offset_hz = rng.uniform(-1, 1) * max(0, 0.45 * self.rate_hz - radio.width_hz / 2)
-        offsets_hz = [offset_hz]
-        if count > 1:
-            used = radio.used or count
-            numbers = np.array([rng.choice(p) for p in np.array_split(np.arange(count), used)])
-            offsets_hz = (first + spacing * rng.permutation(numbers)) * 1e6 * clock - self.center_hz
-        add = partial(self.add, width_hz=radio.width_hz, snr_db=snr_db)
-        if not radio.slots:
-            wave, rate_hz = radio.wave(min(self.duration_s, 0.055), rng)
-            piece = self.render(wave, rate_hz * clock, offset_hz, radio.width_hz, snr_db)
-            for start_s in np.arange(0, self.duration_s, len(wave) / (rate_hz * clock)):
-                self.place(piece, start_s)
-            return 1
-        period_s, hop, seen = radio.period_ms / 1e3 / clock, 0, 0
-        for frame_s in np.arange(-rng.random() * period_s, self.duration_s, period_s):
-            for start_ms, length_ms in radio.slots:
-                offset_hz = offsets_hz[hop // radio.dwell % len(offsets_hz)]
-                hop += 1
-                if self.sees(offset_hz, radio.width_hz):
-                    wave, rate_hz = radio.wave(length_ms / 1e3, rng)
-                    start_s = frame_s + start_ms / 1e3
-                    seen += add(wave, rate_hz * clock, start_s=start_s, offset_hz=offset_hz)
-        return seen
+    def transmit(self, radio, **options):
+        """Returns the number of bursts in view. `transmitter.play` has the options."""
+        return play(self, radio, **options)
 
     def scatter(self, packets, *, per_second, snr_db=(5, 25)):
         """Real packets at random times, on their standard's channels."""
@@ -109,9 +127,24 @@ class Air:
             snr_db=snr_db,
         )
 
+    def add_dc(self, over_noise_db):
+        """A receiver's DC offset, in dB over the noise power of the whole band. None adds none."""
+        if over_noise_db is not None:
+            self.samples += np.complex64(10 ** (over_noise_db / 20) * (0.8 - 0.6j))
+
+    def digitize(self, *, hackrf=False):
+        """Scale the samples in place to a receiver's range, and return them.
+
+        A HackRF has eight bits with the noise at three steps, and a spike at DC.
+        """
+        for piece in self._pieces():
+            pairs = piece.view(np.float32)
+            if hackrf:
+                pairs *= 3
+                piece += np.complex64(4 - 3j)
+                np.rint(pairs, out=pairs).clip(-128, 127, out=pairs)
+            pairs *= 1 / 128 if hackrf else 1 / 512
+        return self.samples
+
     def as_hackrf(self):
-        """Eight bits with the noise at three steps, and a spike at DC."""
-        pairs = (3 * self.samples + np.complex64(4 - 3j)).view(np.float32)
-        np.rint(pairs, out=pairs).clip(-128, 127, out=pairs)
-        pairs /= 128
-        return pairs.view(np.complex64)
+        return copy.deepcopy(self).digitize(hackrf=True)

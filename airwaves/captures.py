@@ -1,7 +1,10 @@
 """Real packets, cut from recordings so that they can be put on the simulated air."""
 
 import json
+import os
+import sys
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +21,15 @@ class Packet:
     channels_mhz: tuple
 
 
+def real_recordings():
+    """The folder of real recordings, for a benchmark that cannot do without it."""
+    folder = os.environ.get("ROTORWAVE_TEST_DATA")
+    if not folder:
+        sys.exit("This benchmark needs real recordings: set ROTORWAVE_TEST_DATA.")
+    return Path(folder)
+
+
+@cache
 def real_packets(folder, kinds=("wifi", "ble")):
     """The real captures whose names begin with one of ``kinds``, without their silent ends."""
     facts = {
@@ -48,6 +60,7 @@ def published_boxes(folder):
     ]
 
 
+@cache
 def real_drone_signals(folder):
     """One DroneID burst and the FPV video, by link. Each is 25 dB or more above its own noise."""
     mavic, fpv = (

@@ -1,46 +1,18 @@
 """Everyday transmitters for `airwaves.Air`, none of them a drone, each with its own settings.
 
 They are chosen to be awkward: Bluetooth keeps the same intervals and packet lengths as some
-control links, and gadgets send FSK or LoRa on a steady clock. Each device renders a packet once
-for each channel and sends it again and again, which makes hours of traffic affordable.
+control links, and gadgets send FSK or LoRa on a steady clock.
 """
 
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 from scipy import ndimage
 
-from airwaves.waveforms import fsk, lora, ofdm
+from airwaves.transmitter import device
+from airwaves.waveforms import direct_sequence, fsk, lora, ofdm
 
-BARKER = [1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1]
 ZIGBEE_CHIPS = [int(chip) for chip in "11011001110000110101001000101110"]
-
-
-def _sender(air, make_wave, width_hz):
-    """Returns ``send(start_s, length_s, channel_mhz)`` for a device at some distance."""
-    rng = air.rng
-    snr_db, clock = rng.uniform(0, 32), 1 + rng.uniform(-20e-6, 20e-6)
-    wave_of = cache(lambda length_s: make_wave(length_s, rng))
-
-    @cache
-    def packet(length_s, offset_hz):
-        return air.render(*wave_of(length_s), offset_hz, width_hz, snr_db + rng.normal(0, 2))
-
-    def send(start_s, length_s, channel_mhz):
-        offset_hz = channel_mhz * 1e6 * clock - air.center_hz
-        if air.sees(offset_hz, width_hz):
-            air.place(packet(length_s, offset_hz), start_s * clock)
-
-    return send
-
-
-def _ticks(air, period_s):
-    return np.arange(air.rng.random() * period_s, air.duration_s, period_s)
-
-
-def _channel_in_view(air, channels_mhz):
-    near = [mhz for mhz in channels_mhz if air.sees(mhz * 1e6 - air.center_hz, 8e6)]
-    return air.rng.choice(near or channels_mhz)
 
 
 def _phase_keyed(length_s, rng):
@@ -49,11 +21,6 @@ def _phase_keyed(length_s, rng):
     turns = rng.choice([1, 3, 5, 7], max(1, int(length_s * 1e6) - 126)).cumsum()
     body = ndimage.gaussian_filter1d(np.repeat(np.exp(0.25j * np.pi * turns), 6), 2.2)
     return np.r_[head, 1.15 * body], rate_hz
-
-
-def _direct_sequence(length_s, rng):
-    chips = np.outer(1j ** rng.integers(4, size=int(length_s * 1e6)), BARKER).ravel()
-    return ndimage.gaussian_filter1d(np.repeat(chips, 3), 0.9), 33e6
 
 
 def _oqpsk(length_s, rng):
@@ -66,13 +33,13 @@ def _oqpsk(length_s, rng):
 def ble_connection(air):
     rng, speed = air.rng, air.rng.choice([1, 1, 2])
     wave = partial(fsk, baud=speed * 1e6, deviation_hz=speed * 250e3, bt=0.5, preamble=8)
-    central, peripheral = (_sender(air, wave, speed * 1e6) for _ in range(2))
+    central, peripheral = (device(air, wave, speed * 1e6) for _ in range(2))
     channels = [2404 + 2 * n for n in range(38) if n != 11]
     usable = rng.choice(channels, rng.integers(8, 38), replace=False)
     interval_s = 1.25e-3 * rng.choice([6, 8, 12, 16, 24, 36, 40, 44, rng.integers(6, 90)])
     lengths_s = 8e-6 / speed * (10 + rng.integers(252, size=rng.choice([1, 1, 3])))
     step, pairs = rng.integers(5, 17), rng.choice([1, 1, 2, 3])
-    for event, anchor_s in enumerate(_ticks(air, interval_s)):
+    for event, anchor_s in enumerate(air.ticks(interval_s)):
         channel, time_s = channels[event * step % 37], anchor_s
         channel = channel if channel in usable else usable[event * step % 37 % len(usable)]
         for length_s in rng.choice(lengths_s, pairs):
@@ -84,9 +51,9 @@ def ble_connection(air):
 
 def ble_advertiser(air):
     rng = air.rng
-    send = _sender(air, partial(fsk, baud=1e6, deviation_hz=250e3, bt=0.5, preamble=8), 1e6)
+    send = device(air, partial(fsk, baud=1e6, deviation_hz=250e3, bt=0.5, preamble=8), 1e6)
     length_s = 8e-6 * rng.integers(16, 48)
-    for time_s in _ticks(air, rng.choice([0.02, 0.03, 0.1, 0.25])):
+    for time_s in air.ticks(rng.choice([0.02, 0.03, 0.1, 0.25])):
         time_s += rng.uniform(0, 0.01)
         for turn, channel in enumerate((2402, 2426, 2480)):
             send(time_s + turn * (length_s + 300e-6), length_s, channel)
@@ -96,15 +63,15 @@ def bluetooth_classic(air):
     rng = air.rng
     wave = partial(fsk, baud=1e6, deviation_hz=rng.uniform(140e3, 175e3), bt=0.5, preamble=4)
     central, peripheral = (
-        _sender(air, rng.choice([wave, _phase_keyed]), 1e6),
-        _sender(air, wave, 1e6),
+        device(air, rng.choice([wave, _phase_keyed]), 1e6),
+        device(air, wave, 1e6),
     )
     slots, least_s, most_s = [(1, 2e-4, 366e-6), (3, 7e-4, 1622e-6), (5, 17e-4, 2870e-6)][
         rng.integers(3)
     ]
     length_s, fill = rng.choice([most_s, rng.uniform(least_s, most_s)]), rng.choice([1, 0.9, 0.5])
     channels = 2402 + rng.choice(79, rng.integers(20, 80), replace=False)
-    for time_s in _ticks(air, 625e-6 * (slots + 1 + 2 * rng.choice([0, 0, 1, 2, 5, 6, 15]))):
+    for time_s in air.ticks(625e-6 * (slots + 1 + 2 * rng.choice([0, 0, 1, 2, 5, 6, 15]))):
         if rng.random() < fill:
             central(time_s, length_s, channel := rng.choice(channels))
             peripheral(time_s + slots * 625e-6, 126e-6, channel)
@@ -116,12 +83,12 @@ def wifi_network(air):
     wave = partial(ofdm, spacing_hz=312.5e3, carriers=carriers - 1, prefix=prefix)
     kind = rng.integers(6)
     if kind == 0:
-        wave = _direct_sequence
+        wave = direct_sequence
     elif kind == 1:  # 802.11ax
         wave = partial(ofdm, spacing_hz=78.125e3, carriers=242, prefix=1 / 16)
-    stations = [_sender(air, wave, 17e6) for _ in range(2)]
-    beacon = _sender(air, rng.choice([wave, _direct_sequence]), 17e6)
-    channel = _channel_in_view(air, range(2412, 2473, 5))
+    stations = [device(air, wave, 17e6) for _ in range(2)]
+    beacon = device(air, rng.choice([wave, direct_sequence]), 17e6)
+    channel = air.channel_in_view(range(2412, 2473, 5))
     lengths_s = np.exp(rng.uniform(np.log(1e-4), np.log(5.4e-3), rng.choice([1, 3, 8])))
     pause_s, regular = lengths_s.mean() * rng.choice([0.3, 2, 10, 30]), rng.random() < 0.3
     time_s, beacon_s = 0.0, rng.uniform(0.3e-3, 2.5e-3)
@@ -130,17 +97,17 @@ def wifi_network(air):
         stations[sender](time_s, length_s, channel)
         stations[1 - sender](time_s + length_s + 16e-6, 44e-6, channel)
         time_s += length_s + 100e-6 + (pause_s if regular else rng.exponential(pause_s))
-    for time_s in _ticks(air, 102.4e-3):
+    for time_s in air.ticks(102.4e-3):
         beacon(time_s, beacon_s, channel)
 
 
 def zigbee_node(air):
     rng = air.rng
-    node, hub = _sender(air, _oqpsk, 2e6), _sender(air, _oqpsk, 2e6)
+    node, hub = device(air, _oqpsk, 2e6), device(air, _oqpsk, 2e6)
     length_s, channels = 32e-6 * rng.integers(18, 133), range(2405, 2481, 5)
     # Some industrial networks hop on a 10 ms clock.
-    hops, channel = rng.random() < 0.3, _channel_in_view(air, channels)
-    for time_s in _ticks(air, rng.choice([0.01, 0.02, 0.05, 0.1])):
+    hops, channel = rng.random() < 0.3, air.channel_in_view(channels)
+    for time_s in air.ticks(rng.choice([0.01, 0.02, 0.05, 0.1])):
         channel = rng.choice(channels) if hops else channel
         time_s += 0 if hops else 320e-6 * rng.integers(8)
         node(time_s, length_s, channel)
@@ -159,9 +126,9 @@ def gadget(air):
             partial(lora, factor=factor, width_hz=width_hz),
             rng.integers(25, 90) * 2**factor / width_hz,
         )
-    send, channel = _sender(air, wave, width_hz), _channel_in_view(air, range(2402, 2481))
+    send, channel = device(air, wave, width_hz), air.channel_in_view(range(2402, 2481))
     period_s = rng.choice([1e-3, 2e-3, 4e-3, 7e-3, 8e-3, 9e-3, 10e-3, 20e-3, 0.1])
-    for time_s in _ticks(air, period_s * np.ceil(1.3 * length_s / period_s)):
+    for time_s in air.ticks(period_s * np.ceil(1.3 * length_s / period_s)):
         send(time_s, length_s, channel)
 
 
@@ -173,9 +140,9 @@ def microwave_oven(air):
         drive = np.sin(np.linspace(0, np.pi, int(length_s * 32e6)))
         return drive**0.5 * np.exp(2j * np.pi * np.cumsum(drive - 0.6) * sweep_hz / 32e6), 32e6
 
-    send, channel = _sender(air, wave, sweep_hz), rng.uniform(2445, 2462)
+    send, channel = device(air, wave, sweep_hz), rng.uniform(2445, 2462)
     length_s = period_s * rng.uniform(0.3, 0.48)
-    for time_s in _ticks(air, period_s):
+    for time_s in air.ticks(period_s):
         send(time_s, length_s, channel)
 
 
@@ -192,7 +159,7 @@ DEVICES = {
 
 def furnish(air):
     """Add a random number of each device, with the means above. Returns their names."""
-    devices = [device for device, mean in DEVICES.items() for _ in range(air.rng.poisson(mean))]
-    for device in devices:
-        device(air)
-    return [device.__name__ for device in devices]
+    kinds = [kind for kind, mean in DEVICES.items() for _ in range(air.rng.poisson(mean))]
+    for kind in kinds:
+        kind(air)
+    return [kind.__name__ for kind in kinds]

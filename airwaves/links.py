@@ -1,22 +1,9 @@
-"""Drone links with published figures."""
+"""The commonest drone links at 2.4 GHz. Published figures rest on the order of these draws."""
 
-from dataclasses import dataclass
 from functools import partial
 
+from airwaves.radio import Radio
 from airwaves.waveforms import droneid, fsk, lora, ofdm, video
-
-
-@dataclass(frozen=True)
-class Radio:
-    """``slots`` are (start, length) in ms; ``channels`` is (first, spacing, count) in MHz."""
-
-    wave: object
-    width_hz: float
-    period_ms: float
-    slots: tuple
-    channels: tuple = (0, 0, 1)
-    dwell: int = 1
-    used: int = 0
 
 
 def radios(rng):

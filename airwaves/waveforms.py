@@ -3,6 +3,8 @@
 import numpy as np
 from scipy import fft, ndimage
 
+BARKER = [1, -1, 1, 1, -1, 1, 1, 1, -1, -1, -1]
+
 
 def gaussian(count, rng):
     return (rng.standard_normal(2 * count, np.float32) * np.float32(0.5**0.5)).view(np.complex64)
@@ -21,6 +23,43 @@ def fsk(length_s, rng, *, baud, deviation_hz, bt=None, preamble=24, code=None):
     return np.exp(2j * np.pi * np.cumsum(tones) * deviation_hz / (6 * baud)), 6 * baud
 
 
+def direct_sequence(length_s, rng):
+    """802.11b at 2 Mb/s."""
+    chips = np.outer(1j ** rng.integers(4, size=int(length_s * 1e6)), BARKER).ravel()
+    return ndimage.gaussian_filter1d(np.repeat(chips, 3), 0.9), 33e6
+
+
+def on_off(length_s, rng, *, baud, preamble=()):
+    """Manchester-coded pulses, which is also pulse-position modulation. ``baud`` counts chips."""
+    bits = rng.integers(2, size=int(length_s * baud / 2))
+    chips = np.column_stack([bits, 1 - bits]).ravel().astype(float)
+    chips[: len(preamble)] = preamble
+    return ndimage.gaussian_filter1d(np.repeat(chips, 6), 0.7), 6 * baud
+
+
+def qam(shape, rng, order=4):
+    """Random symbols of unit mean power."""
+    side = round(order**0.5)
+    levels = (2 * np.arange(side) - side + 1) / (2 * (order - 1) / 3) ** 0.5
+    points = (levels + 1j * levels[:, None]).ravel().astype(np.complex64)
+    return points[rng.integers(order, size=shape, dtype=np.uint8)]
+
+
+def zadoff_chu(root, length):
+    n = np.arange(length)
+    return np.exp(-1j * np.pi * root * n * (n + 1) / length)
+
+
+def symbols(values, carriers, size, guards):
+    """OFDM symbols end to end, one for each row of ``values``, with cyclic prefixes."""
+    grid = np.zeros((len(values), size), np.complex64)
+    grid[:, carriers] = values
+    rows = fft.ifft(grid, norm="forward")
+    if np.isscalar(guards):
+        return np.hstack([rows[:, -guards:], rows]).ravel()
+    return np.concatenate([x for s, g in zip(rows, guards, strict=True) for x in (s[-g:], s)])
+
+
 def ofdm(length_s, rng, *, spacing_hz, carriers, prefix=9 / 128, pilots=0):
     size = 2 ** int(np.ceil(np.log2(1.15 * carriers)))
     guard = round(prefix * size)
@@ -30,28 +69,32 @@ def ofdm(length_s, rng, *, spacing_hz, carriers, prefix=9 / 128, pilots=0):
     grid[:, used] = 1j ** rng.integers(4, size=(count, len(used)))
     if pilots:
         grid[::2, used[::pilots]] = 1.3 * np.sign(np.sin(used[::pilots] ** 2.0))
-    symbols = fft.ifft(grid)
-    return np.hstack([symbols[:, -guard:], symbols]).ravel(), size * spacing_hz
+    return symbols(grid[:, used], used, size, guard), size * spacing_hz
 
 
-def droneid(length_s, rng):
-    count, n = 9 if length_s > 600e-6 else 8, np.arange(601)
-    grid = np.zeros((count, 1024), complex)
-    grid[:, n - 300] = 1j ** rng.integers(4, size=(count, 601))
-    for row, root in ((-6, 600), (-4, 147)):
-        grid[row, n - 300] = np.exp(-1j * np.pi * root * n * (n + 1) / 601)
-    grid[:, 0] = 0
-    guards = [80, *[72] * (count - 2), 80]
-    parts = [np.r_[s[-g:], s] for s, g in zip(fft.ifft(grid), guards, strict=True)]
-    return np.concatenate(parts), 15.36e6
+def droneid(length_s, rng, *, roots=((-6, 600), (-4, 147))):
+    """``roots`` are the Zadoff-Chu symbols, as (places, root). A root of None is drawn anew."""
+    count = round(length_s * 14e3)
+    values = 1j ** rng.integers(4, size=(count, 601))
+    for rows, root in roots:
+        values[rows] = zadoff_chu(root or rng.integers(1, 601), 601)
+    values[:, 300] = 0
+    guards = 72 if count == 10 else [80, *[72] * (count - 2), 80]
+    return symbols(values, np.arange(-300, 301), 1024, guards), 15.36e6
 
 
-def lora(length_s, rng, *, factor, width_hz):
-    chips = 2**factor
-    shifts = rng.integers(chips, size=int(length_s * width_hz / chips) + 1)
-    shifts[:10] = 0
+def lora(length_s, rng, *, factor, width_hz, preamble=10, downchirps=2):
+    """Semtech's radios send 2.25 ``downchirps`` after the preamble and two sync symbols."""
+    chips, first, whole = 2**factor, preamble + 2, int(np.ceil(downchirps))
+    shifts = rng.integers(chips, size=int(length_s * width_hz / chips + whole - downchirps) + 1)
+    shifts[:preamble] = 0
+    if whole > downchirps:
+        shifts[preamble : first + whole] = [8, 16, *[0] * whole]
     sweep = (np.arange(2 * chips) / 2 + shifts[:, None]) % chips / chips - 0.5
-    sweep[12:14] *= -1
+    sweep[first : first + whole] *= -1
+    sweep = np.delete(
+        sweep, np.s_[round(2 * chips * (first + downchirps)) : 2 * chips * (first + whole)]
+    )
     return np.exp(1j * np.pi * np.cumsum(sweep))[: int(2 * length_s * width_hz)], 2 * width_hz
 
 
