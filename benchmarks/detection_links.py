@@ -1,20 +1,27 @@
-"""How often each link is found and rightly named. Mixed data: simulated links, real packets.
+"""How often each link is found and rightly named, with no other drone link.
 
 ROTORWAVE_TEST_DATA=DIR python benchmarks/detection_links.py [--receiver hackrf] [--snr 0 5 10]
+python benchmarks/detection_links.py --set newer [--links mlrs sik]
 
-A trial succeeds if the link is named and no other drone link is. Trials take the link's modes in
-turn, and each draws its own stretch of one background of noise, real Wi-Fi and real BLE packets.
+Trials take a link's modes in turn. There are three sets:
+
+common    The usual links at 2.4 GHz, with no centre given. Each trial draws its own stretch of one
+          background of noise, real Wi-Fi and real BLE packets. Mixed data.
+newer     The other links, each in its own band: 2 s at 20 MS/s, among Wi-Fi at 30% duty and
+          Bluetooth. Simulated data.
+aircraft  DJI video, control and DroneID at once, in the same crowd. The video must be named, and
+          nothing that the aircraft does not send. Simulated data.
 """
 
-import argparse
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
-from detection_trials import real_data
-from measuring import finish, report
+from detection_trials import check_names, drone_names, make_parser, numbered, run
+from measuring import finish
 
 import airwaves
-from airwaves import detect
+from airwaves.trials import Trial, newer_link, whole_aircraft
 from rotorwave.links import link_table
 from rotorwave.simulation import Emitter, Receiver, Scene
 
@@ -44,7 +51,7 @@ def independent(setup, link, trial, snr_db, background, rng):
     radio = modes[trial % len(modes)]
     air = background.excerpt(setup.duration_s, rng)
     air.transmit(radio, snr_db=snr_db, offset_hz=setup.offset_hz(link, radio.width_hz, rng))
-    return air
+    return air, str(radio)
 
 
 def simulator(setup, link, trial, snr_db, background, rng):
@@ -61,48 +68,63 @@ def simulator(setup, link, trial, snr_db, background, rng):
     scene = Scene([emitter], receiver=receiver, duration_s=setup.duration_s, seed=trial)
     air = background.excerpt(setup.duration_s, rng)
     air.samples += scene.samples() * np.float32(10 ** (-receiver.noise_dbfs / 20))
-    return air
+    return air, mode.full_name
 
 
-def make_background(setup, generator, seed):
+GENERATORS = {"independent": independent, "simulator": simulator}
+
+
+@lru_cache(1)
+def background_of(setup, generator, seed):
     """The simulator brings its own noise."""
     rng = np.random.default_rng(seed)
-    air = airwaves.Air(setup.rate_hz, setup.duration_s + 1, rng, noise=generator is independent)
-    air.scatter(airwaves.real_packets(real_data()), per_second=PACKETS_PER_SECOND)
+    air = airwaves.Air(setup.rate_hz, setup.duration_s + 1, rng, noise=generator == "independent")
+    air.scatter(airwaves.real_packets(airwaves.real_recordings()), per_second=PACKETS_PER_SECOND)
     return air
 
 
-def run_trial(setup, generator, link, trial, snr_db, background, seed):
-    rng = np.random.default_rng([seed, trial, *link.encode()])
-    air = generator(setup, link, trial, snr_db, background, rng)
-    return detect(air.as_hackrf() if setup.hackrf else air.samples, setup.rate_hz)
+def common_link(link, number, *, snr_db, receiver, generator, seed=0, dc_db=None):
+    setup, rng = SETUPS[receiver], np.random.default_rng([seed, number, *link.encode()])
+    background = background_of(setup, generator, seed)
+    air, note = GENERATORS[generator](setup, link, number, snr_db, background, rng)
+    return Trial.of(air, note=note, dc_db=dc_db, hackrf=setup.hackrf, center=False)
+
+
+def check_aircraft(trial):
+    made = trial()
+    found = made.scan().to_json()
+    named, count = drone_names(found), len(found.get("aircraft", ()))
+    sent = {"ocusync-video", "ocusync-control", "dji-droneid"}
+    if "ocusync-video" not in named or named - sent or count != 1:
+        return f"{count} aircraft, named {'+'.join(sorted(named)) or 'nothing'}; {made}"
+    return None
 
 
 def main() -> None:
-    links = [name for name, link in link_table().items() if link.drone and not link.looks_like]
-    generators = {function.__name__: function for function in (independent, simulator)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--receiver", choices=SETUPS, default="wide")
-    parser.add_argument("--generator", choices=generators, default="independent")
-    parser.add_argument("--links", nargs="+", choices=links, default=links)
+    parser = make_parser(__doc__, trials=20)
+    parser.add_argument("--set", choices=["common", "newer", "aircraft"], default="common")
+    parser.add_argument("--links", nargs="+", help="all of the set's, unless given")
     parser.add_argument("--snr", nargs="+", type=float, default=[TARGET_SNR_DB])
-    parser.add_argument("--trials", type=int, default=20)
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--receiver", choices=SETUPS, default="wide", help="for the common set")
+    parser.add_argument("--generator", choices=GENERATORS, default="independent", help="likewise")
     options = parser.parse_args()
-    setup, generator = SETUPS[options.receiver], generators[options.generator]
-    background = make_background(setup, generator, options.seed)
+    table, make, settings = airwaves.newer_radios, newer_link, {}
+    if options.set == "common":
+        table, make = airwaves.radios, common_link
+        settings = {"receiver": options.receiver, "generator": options.generator}
+    links = list(table(np.random.default_rng(0)))
+    if strangers := set(options.links or ()) - set(links):
+        parser.error(f"this set has {', '.join(links)}, and no {', '.join(strangers)}")
     for snr_db in options.snr:
-        for link in options.links:
-            failures = {}
-            for trial in range(options.trials):
-                found = run_trial(setup, generator, link, trial, snr_db, background, options.seed)
-                if (named := {d.link for d in found if d.drone}) != {link}:
-                    failures[trial] = "+".join(sorted(named)) or "nothing"
-            target = {"at_least": 90} if snr_db >= TARGET_SNR_DB else {}
-            share = 100 * (1 - len(failures) / options.trials)
-            report(f"{link} at {snr_db:g} dB", share, f"% of {options.trials}", **target)
-            if failures:
-                print("   ", ", ".join(f"trial {n}: {named}" for n, named in failures.items()))
+        target = {"at_least": 90} if snr_db >= TARGET_SNR_DB else {}
+        if options.set == "aircraft":
+            trials = numbered(options, whole_aircraft, snr_db=snr_db)
+            run(f"One aircraft at {snr_db:g} dB", check_aircraft, trials, options.jobs, **target)
+            continue
+        for link in options.links or links:
+            trials = numbered(options, make, link, snr_db=snr_db, **settings)
+            check = partial(check_names, {link})
+            run(f"{link} at {snr_db:g} dB", check, trials, options.jobs, **target)
     finish()
 
 
