@@ -104,7 +104,7 @@ def play(air, radio, *, snr_db, offset_hz=None, clock=None, frame_s=None, span_s
             offset_hz = offsets_hz[hop // radio.dwell % len(offsets_hz)]
             if span_s[0] <= (start_s := time_s + start_ms / 1e3) < span_s[1]:
                 send(start_s, length_ms / 1e3, offset_hz)
-                seen += abs(offset_hz) < PASSBAND * air.rate_hz
+                seen += time_s > -period_s and abs(offset_hz) < PASSBAND * air.rate_hz
         reply = radio.reply
         if reply and frame % reply.every == 0 and span_s[0] <= time_s < span_s[1]:
             start_s, offset_hz = time_s + reply.start_ms / 1e3, offset_hz + 1e6 * reply.shift_mhz
