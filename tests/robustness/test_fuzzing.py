@@ -21,7 +21,7 @@ from signals import emitter
 import rotorwave
 from rotorwave import RotorwaveError
 from rotorwave.links import load_links
-from rotorwave.models.model_file import _checksum
+from rotorwave.models.archive import checksum
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 STORED = Path(__file__).parents[1] / "stored"
@@ -100,7 +100,7 @@ def test_model_files_with_odd_contents_and_a_right_checksum(stored, tmp_path):
         description = json.loads(file.metadata()["rotorwave"])
     for _ in range(CASES):
         text = json.dumps(with_odd_value(description, rng))
-        metadata = {"rotorwave": text, "checksum": _checksum(text, arrays)}
+        metadata = {"rotorwave": text, "checksum": checksum(text, arrays)}
         safetensors.numpy.save_file(arrays, path, metadata)
         with suppress(RotorwaveError):
             rotorwave.load_model(path).classify(rotorwave.open(STORED / "recording-v1.parquet"))
