@@ -13,7 +13,7 @@ _NEAR_DB = 8, 32
 
 def lorawan(air):
     """A busy gateway's nodes: on Europe's channels under 900 MHz, and on America's above."""
-    rng, europe = air.rng, air.center_hz < 900e6
+    rng, europe = air.rng, bool(air.center_hz < 900e6)
     channels = 867.1 + 0.2 * np.arange(8) if europe else 902.3 + 0.2 * np.arange(64)
     for time_s in air.arrivals(rng.choice([1, 3, 8])):
         factor = int(rng.choice([7, 7, 7, 8, 8, 9, 10, *[11, 12] * europe]))

@@ -9,7 +9,7 @@ from scipy import signal
 
 import airwaves
 from airwaves import Air, trials
-from airwaves.resampling import resample, upconvert
+from airwaves.resampling import upconvert
 
 
 def silence(duration_s, center_hz=2440e6, rate_hz=20e6, seed=0):
@@ -35,13 +35,16 @@ def test_pooled_noise_has_unit_power_and_never_repeats():
     assert echoes[1:].max() < 0.05
 
 
-def test_the_quick_upconverter_agrees_with_the_transform():
-    wave, rate_hz = airwaves.fsk(4e-3, np.random.default_rng(0), baud=1e5, deviation_hz=5e4, bt=0.5)
-    wave = np.pad(wave, (0, 600)).astype(np.complex64)
-    quick, offset_hz = upconvert(wave, rate_hz, 20e6, 3.21e6)
-    exact = resample(wave, rate_hz, 20e6, 0)[:80000]
-    exact *= np.exp(2j * np.pi * offset_hz / 20e6 * np.arange(len(exact)))
-    assert abs(np.vdot(exact, quick[:80000])) / 80000 == pytest.approx(1, abs=0.01)
+@pytest.mark.parametrize("wave_rate_hz", [5e5, 8e6])
+def test_a_tone_is_moved_whole_and_leaves_no_image(wave_rate_hz):
+    n = np.arange(4000)
+    wave = (np.hanning(len(n)) * np.exp(0.4j * np.pi * n)).astype(np.complex64)
+    moved, offset_hz = upconvert(wave, wave_rate_hz, 20e6, 3.21e6)
+    assert offset_hz == pytest.approx(3.21e6, abs=1e3)
+    assert np.abs(moved).max() == pytest.approx(1, abs=0.01)
+    hz, psd = signal.periodogram(moved, 20e6, return_onesided=False)
+    elsewhere = np.abs(hz - offset_hz - 0.2 * wave_rate_hz) > wave_rate_hz / 200
+    assert psd[elsewhere].sum() < 1e-5 * psd.sum()
 
 
 @pytest.mark.parametrize("modulation", ["fsk", "lora", "ofdm"])
