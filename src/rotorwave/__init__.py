@@ -14,22 +14,27 @@ if TYPE_CHECKING:
     from rotorwave.api.audit import audit
     from rotorwave.api.calibrate import calibrate
     from rotorwave.api.datasets import convert, summarize
+    from rotorwave.api.demonstration import demo
     from rotorwave.api.deployment import export
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.evaluate import compare, evaluate
+    from rotorwave.api.extract import Features, extract
     from rotorwave.api.inputs import info, open, open_dataset
     from rotorwave.api.record import record
     from rotorwave.api.reproduce import reproduce
     from rotorwave.api.scan import scan, scan_files
     from rotorwave.api.segment_dataset import SegmentDataset
+    from rotorwave.api.simulate import simulate
     from rotorwave.api.train import train
     from rotorwave.api.watch import watch
     from rotorwave.datasets.catalog import Catalog
     from rotorwave.datasets.summary import Summary
     from rotorwave.detection import Detection, Detector
     from rotorwave.evaluation.audit.runner import Audit
+    from rotorwave.evaluation.comparison import Comparison
     from rotorwave.evaluation.protocols.runner import Reproduction
     from rotorwave.evaluation.results import Evaluation
+    from rotorwave.models.custom.definition import Custom
     from rotorwave.models.model import Classification, Model
     from rotorwave.models.model_file import load_model
     from rotorwave.pipeline.calibration import Calibration
@@ -37,6 +42,12 @@ if TYPE_CHECKING:
     from rotorwave.recordings.recording import Recording
 
 _MODULE_OF = {
+    "Comparison": "evaluation.comparison",
+    "Custom": "models.custom.definition",
+    "Features": "api.extract",
+    "extract": "api.extract",
+    "demo": "api.demonstration",
+    "simulate": "api.simulate",
     "Audit": "evaluation.audit.runner",
     "Calibration": "pipeline.calibration",
     "Reproduction": "evaluation.protocols.runner",
@@ -76,9 +87,12 @@ __all__ = [
     "Catalog",
     "Classification",
     "Classifier",
+    "Comparison",
+    "Custom",
     "Detection",
     "Detector",
     "Evaluation",
+    "Features",
     "InputError",
     "MissingExtraError",
     "Model",
@@ -94,9 +108,11 @@ __all__ = [
     "calibrate",
     "compare",
     "convert",
+    "demo",
     "dsp",
     "evaluate",
     "export",
+    "extract",
     "info",
     "load_model",
     "open",
@@ -105,6 +121,7 @@ __all__ = [
     "reproduce",
     "scan",
     "scan_files",
+    "simulate",
     "simulation",
     "summarize",
     "train",

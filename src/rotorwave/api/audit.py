@@ -5,10 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Unpack
 
-from rotorwave.api.deployment import is_model_file
 from rotorwave.api.evaluate import labelled_trials, with_invocation
 from rotorwave.api.inputs import Data, DataOptions, as_texts, open_dataset
-from rotorwave.api.model_choice import Settings, choose_models
+from rotorwave.api.model_choice import ModelChoice, Settings, as_list, choose_models, is_saved
 from rotorwave.core.errors import InputError, record_warnings
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.evaluation.audit.runner import Audit, choose_studies, run_audit
@@ -20,7 +19,7 @@ from rotorwave.models.registry import DEFAULT_MODEL
 
 def audit(
     data: Data,
-    model: str | Sequence[str] = DEFAULT_MODEL,
+    model: ModelChoice | Sequence[ModelChoice] = DEFAULT_MODEL,
     *,
     only: str | Sequence[str] | None = None,
     skip: str | Sequence[str] | None = None,
@@ -39,9 +38,9 @@ def audit(
 
     ``only`` and ``skip`` name studies. ``out`` is a folder for the tables, as CSV and LaTeX.
     """
-    names = as_texts(model) or [DEFAULT_MODEL]
-    for name in filter(is_model_file, names):
-        raise InputError(f"{name}: an audit trains many times. Give the model's name, not a file.")
+    names = as_list(model) or [DEFAULT_MODEL]
+    if any(map(is_saved, names)):
+        raise InputError("An audit trains many times. Give the model's name, not a file.")
     studies = choose_studies(as_texts(only), as_texts(skip))
     page = None if report is None else check_output(report, suffix=".html")
     if out is not None:

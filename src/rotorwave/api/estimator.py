@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from rotorwave.api.inputs import RecordingSource, open
-from rotorwave.api.model_choice import Settings
+from rotorwave.api.model_choice import ModelChoice, Settings
 from rotorwave.api.train import train
 from rotorwave.core.errors import InputError
 from rotorwave.dsp.types import Doubles
@@ -25,7 +25,7 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __init__(
         self,
-        model: str = DEFAULT_MODEL,
+        model: ModelChoice = DEFAULT_MODEL,
         *,
         sample_rate_hz: float | None = None,
         segment_ms: float | None = None,

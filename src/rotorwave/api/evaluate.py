@@ -1,15 +1,13 @@
 """evaluate and compare."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Unpack
 
-from rotorwave.api.deployment import is_model_file
 from rotorwave.api.inputs import Data, DataOptions, as_texts, open_dataset
-from rotorwave.api.model_choice import Settings, choose_models
+from rotorwave.api.model_choice import ModelChoice, Settings, as_list, choose_models, is_saved
 from rotorwave.core.errors import InputError, record_warnings
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.datasets.catalog import Catalog
@@ -25,7 +23,7 @@ from rotorwave.models.model_file import as_model
 from rotorwave.models.registry import DEFAULT_MODEL
 from rotorwave.models.training import train_model
 
-Candidate = str | PathLike | Model
+Candidate = ModelChoice | PathLike | Model
 
 
 class TrialOptions(DataOptions, total=False):
@@ -83,8 +81,8 @@ def compare(
     ``out`` is a folder for the splits and predictions as Parquet, and the tables as CSV and LaTeX.
     ``open_set`` also scores `unknown`, on classes held out in turn or on those only ``test`` has.
     """
-    saved = {x: as_model(x) for x in models if not _is_name(x)}
-    names = [str(x) for x in dict.fromkeys(models) if x not in saved]
+    saved = {x: as_model(x) for x in as_list(models) if is_saved(x)}
+    names = [x for x in as_list(models) if not is_saved(x)]
     _check_design(names, bool(saved), split=split, has_test=test is not None)
     if not names and (segment_ms or epochs or settings):
         raise InputError(
@@ -163,16 +161,14 @@ def _tested(name: str, models: Iterable[Model], unseen: Catalog, open_set: bool)
     return replace(scores, repeats=repeats, open_set=unknowns)
 
 
-def _is_name(model: Candidate) -> bool:
-    return isinstance(model, str) and not (is_model_file(model) or os.sep in model)
-
-
 def _open_test(test: Data, options: DataOptions) -> Catalog:
     """An open catalog is taken as it is, which lets the two sides differ in their options."""
     return test if isinstance(test, Catalog) else open_dataset(test, **options)
 
 
-def _check_design(names: Sequence[str], saved: bool, *, split: str | None, has_test: bool) -> None:
+def _check_design(
+    names: Sequence[ModelChoice], saved: bool, *, split: str | None, has_test: bool
+) -> None:
     if not (names or saved):
         raise InputError("No model was given. Give at least one, by name or as a file.")
     if split and (has_test or saved):
@@ -180,6 +176,6 @@ def _check_design(names: Sequence[str], saved: bool, *, split: str | None, has_t
         raise InputError(f"{tested} leaves nothing to split. Drop --split.")
     if names and saved and not has_test:
         raise InputError(
-            f"A saved model is scored on all of DATA and {names[0]} on folds of it, which cannot "
+            "A saved model is scored on all of DATA and any other on folds of it, which cannot "
             "be compared. Give --test DATA for both, or evaluate them one at a time."
         )

@@ -1,15 +1,26 @@
 """From what users give as a model, and its settings, to what is trained."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
+from rotorwave.api.deployment import is_model_file
 from rotorwave.core.errors import InputError, warn
+from rotorwave.models.custom.definition import Custom, as_custom, is_source_reference, load_custom
 from rotorwave.models.method import Method
+from rotorwave.models.model import Model
 from rotorwave.models.registry import find_method
 
 Settings = Mapping[str, Any]
-ModelChoice = str
+
+
+class Estimator(Protocol):
+    def fit(self, X: Any, y: Any) -> Any: ...
+
+
+# A name, FILE.py:NAME, a `Custom`, or what a `Custom` takes as its model.
+ModelChoice = str | Custom | Estimator | Callable[[tuple[int, ...], int], Any]
 
 _BEFORE_SETTING = re.compile(r",(?=\s*[\w-]+\s*=)")
 
@@ -25,23 +36,49 @@ def choose_models(
     A setting that none of them has is an error. A model's own settings overrule the shared ones.
     """
     resolved = [resolve(choice) for choice in choices]
-    shared = given_settings([kind for kind, _ in resolved], segment_ms, settings, epochs)
+    shared = given_settings([kind for _, kind, _ in resolved], segment_ms, settings, epochs)
     methods: dict[str, Method] = {}
-    for kind, own in resolved:
+    for label, kind, own in resolved:
         applicable = {name: shared[name] for name in kind.setting_names() if name in shared}
         method = kind.configure({**applicable, **own})
-        label = ",".join([kind.name, *(f"{name}={value}" for name, value in own.items())])
         if repr(methods.setdefault(label, method)) != repr(method):
             methods[f"{label} ({len(methods) + 1})"] = method
     return methods
 
 
-def resolve(choice: ModelChoice) -> tuple[type[Method], Settings]:
-    """The model, and the settings that follow its name, as in ``psd-lda,n_fft=256``."""
-    name, *assignments = _BEFORE_SETTING.split(choice)
-    kind = find_method(name)
-    own = {key: value.strip() for key, value in (text.split("=", 1) for text in assignments)}
-    return kind, given_settings([kind], None, own, None)
+def resolve(choice: ModelChoice) -> tuple[str, type[Method], Settings]:
+    """A model's name in tables, its type, and its own settings, as in ``psd-lda,n_fft=256``."""
+    assignments: list[str] = []
+    if isinstance(choice, str):
+        choice, *assignments = _BEFORE_SETTING.split(choice)
+    if isinstance(choice, str) and not is_source_reference(choice):
+        kind, defaults = find_method(choice), {}
+    else:
+        custom = load_custom(choice) if isinstance(choice, str) else as_custom(choice)
+        kind = custom.method_type()
+        defaults = dict(given_settings([kind], None, custom.settings, None))
+    typed = {key: value.strip() for key, value in (text.split("=", 1) for text in assignments)}
+    own = given_settings([kind], None, typed, None)
+    label = ",".join([kind.name, *(f"{name}={value}" for name, value in own.items())])
+    return label, kind, {**defaults, **own}
+
+
+def is_saved(model: object) -> bool:
+    """Whether this is a trained model or its file, and not one that is yet to be trained."""
+    if not isinstance(model, str):
+        return isinstance(model, Model | os.PathLike)
+    name = _BEFORE_SETTING.split(model)[0]
+    return not is_source_reference(name) and (is_model_file(model) or os.sep in model)
+
+
+def as_list(models: Any) -> list[Any]:
+    """One model or several. A pipeline of scikit-learn's has items too, but is one."""
+    if models is None:
+        return []
+    several = isinstance(models, Iterable) and not (
+        isinstance(models, str) or hasattr(models, "fit")
+    )
+    return list(models) if several and not callable(models) else [models]
 
 
 def given_settings(

@@ -4,21 +4,22 @@ from collections.abc import Iterable, Sequence
 from typing import Unpack
 
 from rotorwave.api.inputs import Data, DataOptions, open_dataset
-from rotorwave.api.model_choice import Settings, choose_models, given_settings
+from rotorwave.api.model_choice import ModelChoice, Settings, choose_models, given_settings, resolve
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.models.archive import MODEL_SUFFIX
+from rotorwave.models.custom.methods import CustomMethod
 from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model
 from rotorwave.models.model_file import as_model
 from rotorwave.models.network_method import NetworkMethod
-from rotorwave.models.registry import DEFAULT_MODEL, find_method
+from rotorwave.models.registry import DEFAULT_MODEL
 from rotorwave.models.training import train_model
 
 
 def train(
     data: Data,
-    model: str | None = None,
+    model: ModelChoice | None = None,
     *,
     out: PathLike | None = None,
     start_from: Model | PathLike | None = None,
@@ -42,9 +43,12 @@ def train(
         kind = type(parent.method)
         method = parent.method.updated(given_settings([kind], segment_ms, settings, epochs))
     else:
-        (method,) = configure([model or DEFAULT_MODEL], segment_ms, settings, epochs)
+        (method,) = configure(
+            [DEFAULT_MODEL if model is None else model], segment_ms, settings, epochs
+        )
     if out is not None:
         check_output(out, suffix=MODEL_SUFFIX)
+        method.archive_facts()
     page = None if report is None else check_output(report, suffix=".html")
     names = [not_drones] if isinstance(not_drones, str) else not_drones
     trained = train_model(
@@ -60,7 +64,7 @@ def train(
 
 
 def configure(
-    names: Sequence[str],
+    names: Sequence[ModelChoice],
     segment_ms: float | None,
     settings: Settings | None,
     epochs: int | None = None,
@@ -68,13 +72,18 @@ def configure(
     return list(choose_models(names, segment_ms, settings, epochs).values())
 
 
-def _fine_tunable(parent: Model, wanted: str | None) -> Model:
+def _fine_tunable(parent: Model, wanted: ModelChoice | None) -> Model:
     name = parent.method.name
     if not isinstance(parent.method, NetworkMethod):
         raise InputError(
             f"--from fine-tunes a network, and this is a {name}. Train it anew on all the "
             "recordings, without --from."
         )
-    if wanted and find_method(wanted).name != name:
-        raise InputError(f"--from gives a {name}, but --model asks for {wanted}. Drop one of them.")
+    if isinstance(parent.method, CustomMethod):
+        raise InputError(
+            f"--from fine-tunes only the built-in networks. Train {name} anew, from a function "
+            "that loads the weights to start with."
+        )
+    if wanted is not None and (asked := resolve(wanted)[0]) != name:
+        raise InputError(f"--from gives a {name}, but --model asks for {asked}. Drop one of them.")
     return parent

@@ -41,7 +41,7 @@ def show_model_info(described: "ModelInfo") -> None:
     )
     facts = [
         *model_facts(described.model),
-        ("FLOPs", f"{cost.flops:,} for a segment, from its features"),
+        *([("FLOPs", f"{cost.flops:,} for a segment, from its features")] if cost.flops else []),
         ("Latency", f"{latency} on one core here, after {features} for the features"),
         ("Speed", f"{speed:,.1f} times real time"),
     ]

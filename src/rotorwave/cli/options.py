@@ -17,7 +17,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 MODEL_HELP = (
     "signature (the default), psd-lda, psd-xgboost, spectrogram-cnn, md-net, fusion-cnn, or a "
     "baseline: mlp, dnn, cnn-1d, cnn-2d, lstm, transformer, random-forest, vgg11. "
-    "Its own settings may follow: psd-lda,n_fft=256."
+    "Or your own: FILE.py:NAME. Settings may follow: psd-lda,n_fft=256."
 )
 
 Data = Annotated[

@@ -18,6 +18,10 @@ def reproduce(
         list[str],
         Argument(metavar="DATA...", help="Its dataset. For md-net: DroneRF, DroneRFa or both."),
     ],
+    model: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="Also run this, or FILE.py:NAME, as the paper's. Repeatable."),
+    ] = None,
     quick: Annotated[
         bool, Option("--quick", help="A few recordings and epochs, to see that it runs.")
     ] = False,
@@ -31,6 +35,7 @@ def reproduce(
     result = rotorwave.reproduce(
         protocol,
         data,
+        model,
         quick=quick,
         seed=seed,
         out=out,

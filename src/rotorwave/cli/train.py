@@ -84,4 +84,6 @@ def model_facts(model: "Model") -> list[tuple[str, str]]:
         facts.append(
             ("Masks", f"{model.method.mask_frames} frames by {model.method.mask_bins} bins")
         )
-    return [*facts, ("Parameters", f"{model.predictor.parameter_count:,}")]
+    if count := model.predictor.parameter_count:
+        facts.append(("Parameters", f"{count:,}"))
+    return facts

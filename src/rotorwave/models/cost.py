@@ -20,8 +20,8 @@ _MIN_CALLS = 5
 class Cost:
     """For one segment, from its features to its probabilities, on one core."""
 
-    parameters: int
-    flops: int
+    parameters: int | None
+    flops: int | None
     latency_ms: float
 
 

@@ -27,12 +27,13 @@ def extract_features(
     *,
     extractor: Extractor | None = None,
     tuning: Tuning | None = None,
+    min_classes: int = 2,
 ) -> CatalogFeatures:
     """Compute each recording's features, or find them in the cache, where they stay.
 
     ``extractor`` replaces the method's own. ``tuning`` fixes the band, as that of other data.
     """
-    _require_classes(catalog)
+    _require_classes(catalog, min_classes)
     tuning = tuning or _choose_tuning(catalog, method.sample_rate_hz)
     method = replace(method, sample_rate_hz=tuning.sample_rate_hz)
     if not method.segment_ms:
@@ -45,7 +46,7 @@ def extract_features(
         catalog,
         description="Computing features",
     )
-    _require_classes(usable)
+    _require_classes(usable, min_classes)
     if short := sum(entry.recording.duration_s < 0.99e-3 * method.segment_ms for entry in usable):
         warn(
             f"{catalog.name}: {short} of {len(usable)} recordings are shorter than a "
@@ -98,8 +99,8 @@ def _choose_tuning(catalog: Catalog, rate_hz: float) -> Tuning:
     return Tuning(rate_hz, centers_hz[0] if len(centers_hz) == 1 else None)
 
 
-def _require_classes(catalog: Catalog) -> None:
-    if len(catalog.classes) < 2:
+def _require_classes(catalog: Catalog, least: int) -> None:
+    if len(catalog.classes) < least:
         raise InputError(
             f"{catalog.name}: has only one class, {next(iter(catalog.classes))}, and a model needs "
             "at least two. Put each class's recordings in a subfolder of its own (background "

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -73,6 +73,10 @@ class Method(Configurable, ABC):
 
     def check(self, run: Run) -> None:
         """Raise now, before hours go into features, if `fit` could not run."""
+
+    def archive_facts(self) -> dict[str, Any]:
+        """What a model file needs besides the name and settings. Raises if there can be none."""
+        return {}
 
     @property
     def segment_samples(self) -> int:

@@ -131,6 +131,7 @@ class Model:
         facts, arrays = self._parts()
         # The predictor's own facts hold the history.
         summary = {key: value for key, value in self.to_json().items() if key != "history"}
+        summary |= self.method.archive_facts()
         write_archive(path, facts | summary | {"provenance": asdict(self.provenance)}, arrays)
 
     def _parts(self) -> tuple[Facts, Arrays]:

@@ -19,6 +19,8 @@ from rotorwave.models.archive import (
     fields_of,
     read_archive,
 )
+from rotorwave.models.custom.methods import stored_method
+from rotorwave.models.method import Method
 from rotorwave.models.model import Model, Provenance
 from rotorwave.models.network_predictor import OnnxNetwork
 from rotorwave.models.predictors import Linear, Predictor
@@ -47,10 +49,10 @@ def load_model(path: PathLike) -> Model:
         facts, arrays = read_archive(content)
         if facts["format_version"] == 1:
             facts, arrays = _from_version_1(facts, arrays)
-        if facts["format_version"] <= FORMAT_VERSION and facts["model"] in METHODS:
-            stored, own = facts["features_revision"], METHODS[facts["model"]].features_revision
+        if facts["format_version"] <= FORMAT_VERSION and (kind := _method_type(facts)):
+            stored, own = facts["features_revision"], kind.features_revision
             if stored == own:
-                return _assemble(facts, arrays)
+                return _assemble(kind, facts, arrays)
             problem = (
                 f"was trained on revision {stored} of its features, and this rotorwave computes "
                 f"revision {own}. Train it again, or use the rotorwave that made it."
@@ -85,14 +87,20 @@ def _from_version_1(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
     return facts | added, {key.replace("judge.", "rejector."): x for key, x in arrays.items()}
 
 
-def _assemble(facts: Facts, arrays: Arrays) -> Model:
+def _method_type(facts: Facts) -> type[Method] | None:
+    if "custom" in facts:
+        return stored_method(facts["model"], facts["custom"])
+    return METHODS.get(facts["model"])
+
+
+def _assemble(kind: type[Method], facts: Facts, arrays: Arrays) -> Model:
     predictor, filler, rejector = (
         fields_of(name, facts, arrays) for name in ("predictor", "band_filler", "rejector")
     )
     tuning, provenance = facts["tuning"], Provenance(**facts["provenance"])
     center_hz = tuning["center_frequency_hz"]
     model = Model(
-        METHODS[facts["model"]].configure(facts["settings"]),
+        kind.configure(facts["settings"]),
         tuple(map(str, facts["classes"])),
         tuple(map(str, facts["not_drones"])),
         Tuning(float(tuning["sample_rate_hz"]), None if center_hz is None else float(center_hz)),

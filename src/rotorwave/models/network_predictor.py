@@ -31,8 +31,8 @@ class Network(Predictor):
     batch_bytes = 1 << 20
 
     input_shape: Sequence[int]
-    trained_parameters: int
-    segment_flops: int
+    trained_parameters: int | None
+    segment_flops: int | None
     epochs: Sequence[Epoch]
 
     @property
@@ -40,11 +40,11 @@ class Network(Predictor):
         return self.epochs
 
     @property
-    def parameter_count(self) -> int:
+    def parameter_count(self) -> int | None:
         return self.trained_parameters
 
     @property
-    def flops(self) -> int:
+    def flops(self) -> int | None:
         return self.segment_flops
 
     @abstractmethod

@@ -8,8 +8,13 @@ from typing import Any, ClassVar, TypedDict
 import numpy as np
 from numpy.typing import NDArray
 
+from rotorwave.core.errors import InputError
 from rotorwave.dsp.types import Doubles, Floats
 from rotorwave.features.rows import BATCH_BYTES, Rows
+
+
+class NotPortable(InputError):
+    """A user's model has no form that can be saved."""
 
 
 class Epoch(TypedDict):
@@ -48,12 +53,12 @@ class Predictor(ABC):
 
     @property
     @abstractmethod
-    def parameter_count(self) -> int:
-        """The numbers that were learned from the labels."""
+    def parameter_count(self) -> int | None:
+        """The numbers that were learned from the labels. None where they cannot be counted."""
 
     @property
     @abstractmethod
-    def flops(self) -> int:
+    def flops(self) -> int | None:
         """Operations from one segment's features to its probabilities; a multiply-add is two."""
 
     def portable(self) -> "Predictor":

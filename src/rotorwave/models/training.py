@@ -1,18 +1,20 @@
 """From a catalog to a model."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from rotorwave.core.errors import InputError
+from rotorwave.core.errors import InputError, MissingExtraError
 from rotorwave.core.version import __version__
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog
 from rotorwave.features.missing_bins import BandFiller
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Method, Run
 from rotorwave.models.model import Model, Provenance, content_mark
+from rotorwave.models.predictors import NotPortable
 from rotorwave.models.rejector_fit import blank_classes, fit_rejector
 
 
@@ -55,13 +57,16 @@ def train_model(
     predictor, rejector = method.fit(examples, run), None
     if method.unknowns:
         rejector = fit_rejector(method, predictor, examples, run, blank_classes(data, harmless))
+    # A user's model that does not convert still works in this process, and fails only on saving.
+    with suppress(NotPortable, MissingExtraError):
+        predictor = predictor.portable()
     return Model(
         method,
         data.classes,
         tuple(name for name in data.classes if name.casefold() in harmless),
         data.tuning,
         provenance,
-        predictor.portable(),
+        predictor,
         BandFiller.fit(data.features, method.extractor),
         rejector,
     )

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -121,7 +122,8 @@ def run_audit(trials: Sequence[Trial], studies: Sequence[Study]) -> Audit:
     subjects = [Subject(trial) for trial in trials]
     evaluations = Comparison(trial.evaluation() for trial in trials)
     for subject in subjects:
-        with hold_warnings():
+        # If one variant fails, each study prepares its own, and only that one is skipped.
+        with hold_warnings(), suppress(InputError):
             subject.prepare(variant for study in studies for variant in study.variants(subject))
     scopes = {"data": [subjects[:1]], "model": [[x] for x in subjects], "models": [subjects]}
     jobs = [(study, members) for study in studies for members in scopes[study.scope]]

@@ -69,6 +69,7 @@ PROTOCOL = Protocol(
     name="dronedetect",
     title="The PSD and LDA analysis of DroneDetect",
     splits={"ours, run left out": SplitPlan(RUN), "ours, grouped": SplitPlan(RUN)},
+    proposed=[LDA],
     tables=[
         Table(
             "models",

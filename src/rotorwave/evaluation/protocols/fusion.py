@@ -35,6 +35,7 @@ PROTOCOL = Protocol(
     name="fusion",
     title="The IQ and spectrogram fusion CNN",
     splits={"ours, by vector (may leak)": SplitPlan(HOLDOUT), "ours, grouped": None},
+    proposed=[FUSION],
     tables=[
         Table(
             "table_1",

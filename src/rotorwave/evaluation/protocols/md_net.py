@@ -106,6 +106,7 @@ PROTOCOL = Protocol(
         "ours, shuffled (LEAKS)": SplitPlan(SHUFFLED, 10),
         "ours, grouped": SplitPlan(GROUPED, 10),
     },
+    proposed=[MD_NET, _on_dronerfa("md-net")],
     tables=[
         Table(
             "table_2",

@@ -1,7 +1,7 @@
 """What a protocol is made of: datasets, models, and the cells that its tables are read from."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rotorwave.datasets.catalog import Catalog
@@ -9,6 +9,8 @@ from rotorwave.evaluation.folds import SplitPlan
 from rotorwave.evaluation.result_tables import Figure
 from rotorwave.models.method import Method
 from rotorwave.models.registry import find_method
+
+_SETTINGS_OF_THE_DATA = ("segment_ms", "max_clip_ratio", "labelling")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +43,11 @@ class Setup:
     def of(cls, source: PublishedDataset, model: str, **settings: Any) -> "Setup":
         # The papers give every window its file's label, also where nothing transmits.
         return cls(source, find_method(model).configure({"labelling": "plain", **settings}))
+
+    def taken_by(self, method: Method) -> "Setup":
+        """Another model on the same segments and labels, unless its own settings say otherwise."""
+        shared = {name: getattr(self.method, name) for name in _SETTINGS_OF_THE_DATA}
+        return Setup(self.source, replace(method, **shared | method.changed_settings()))
 
 
 @dataclass(frozen=True)
@@ -76,13 +83,17 @@ class Table:
 
 @dataclass(frozen=True, kw_only=True)
 class Protocol:
-    """``splits`` is by the column that each gives. ``notes`` say where we had to choose."""
+    """``splits`` is by the column that each gives. ``notes`` say where we had to choose.
+
+    ``proposed`` are the paper's own setups, whose place another model can take.
+    """
 
     name: str
     title: str
     splits: Mapping[str, SplitPlan | None]
     tables: Sequence[Table] = field(repr=False)
     notes: Sequence[str]
+    proposed: Sequence[Setup]
 
     @property
     def jobs(self) -> list[Job]:

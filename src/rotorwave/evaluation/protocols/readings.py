@@ -1,5 +1,6 @@
 """The studies that protocols read their figures from: the audit's, and a few of their own."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -34,11 +35,12 @@ def _scores(subject: Subject) -> Outcome:
 
 def _cost(subject: Subject) -> Outcome:
     cost = subject.trial.fits[0].cost()
+    parameters, flops = (math.nan if x is None else x for x in (cost.parameters, cost.flops))
     cells = {
-        "parameters, M": cost.parameters / 1e6,
-        "FLOPs, M": cost.flops / 1e6,
+        "parameters, M": parameters / 1e6,
+        "FLOPs, M": flops / 1e6,
         "latency, ms": cost.latency_ms,
-        "memory, MB": _WEIGHT_BYTES * cost.parameters / 1e6,
+        "memory, MB": _WEIGHT_BYTES * parameters / 1e6,
     }
     return Outcome([ResultTable("cost", "", "", {"model": cells})])
 

@@ -1,6 +1,6 @@
 """Running a protocol. Every fit's answers are cached, so a run that was stopped resumes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ from rotorwave.evaluation.protocols.protocol import Job, Line, Protocol, Publish
 from rotorwave.evaluation.protocols.readings import REFITS, STUDIES
 from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.models.catalog_features import CatalogFeatures
+from rotorwave.models.custom.failures import ModelFailure
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Method, Run
 
@@ -72,13 +73,35 @@ def find_protocol(name: str) -> Protocol:
 
 
 class Bench:
-    """A protocol with its datasets. Features, fits and studies are each made once."""
+    """A protocol with its datasets. Features, fits and studies are each made once.
 
-    def __init__(self, protocol: Protocol, given: Sequence[Catalog], run: Run, quick: bool) -> None:
+    Each of the ``rivals`` gets columns of its own, on the lines of the paper's proposed model.
+    """
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        given: Sequence[Catalog],
+        run: Run,
+        quick: bool,
+        rivals: Mapping[str, Method] | None = None,
+    ) -> None:
         self.protocol, self.run, self.quick = protocol, run, quick
         self.shortfalls = ["--quick takes a few recordings and epochs"] * quick
         self.catalogs = dict(map(self._admit, given))
         self.jobs = [x for x in protocol.jobs if x.setups[0].source in self.catalogs]
+        self._rival_jobs: dict[Job, dict[str, Job]] = {
+            job: {
+                name: Job(job.study, (job.setups[0].taken_by(method),))
+                for name, method in (rivals or {}).items()
+            }
+            for job in self.jobs
+            if len(job.setups) == 1
+            and job.setups[0] in protocol.proposed
+            and job.study != "branches"
+        }
+        self.jobs += [job for jobs in self._rival_jobs.values() for job in jobs.values()]
+        self.jobs = list(dict.fromkeys(self.jobs))
         self.plans = [x for x in dict.fromkeys(protocol.splits.values()) if x]
         self._features: dict[Setup, CatalogFeatures] = {}
         self._subjects: dict[tuple[Setup, SplitPlan], Subject] = {}
@@ -100,8 +123,10 @@ class Bench:
                 source, method = job.setups[0].source, self._method(job.setups[0])
                 try:
                     features_s, fit_s = run_size.pilot_s(self.catalogs[source], method, self.run)
-                except InputError:
-                    # The run itself will meet the same fault, and report it.
+                except InputError as error:
+                    # Better now than after hours. The run itself reports a fault of the data.
+                    if isinstance(error, ModelFailure):
+                        raise
                     features_s = fit_s = 0
                 kind = (source, method.extractor, job.study)
                 estimates[job] = features_s * (kind not in extracted)
@@ -120,19 +145,18 @@ class Bench:
         if not any(results.values()):
             raise InputError(self._gaps[-1])
 
-        def ours(line: Line, plan: SplitPlan | None) -> Figure:
-            name, row, column = line.cell
-            grid = results.get((line.job, plan), {}).get(name) if plan else None
-            return grid.get(row, column) if grid else None
+        def figures(line: Line) -> dict[str, Figure]:
+            (name, row, column), found = line.cell, {"published": line.published}
+            for who, job in [("ours", line.job), *self._rival_jobs.get(line.job, {}).items()]:
+                for title, plan in self.protocol.splits.items():
+                    grid = results.get((job, plan), {}).get(name) if plan else None
+                    found[title.replace("ours", who, 1)] = grid.get(row, column) if grid else None
+            return found
 
         mark = f" ({NOT_A_REPRODUCTION})" * bool(self.shortfalls)
         grids = []
         for table in self.protocol.tables:
-            cells = {
-                line.label: {"published": line.published}
-                | {name: ours(line, plan) for name, plan in self.protocol.splits.items()}
-                for line in table.lines
-            }
+            cells = {line.label: figures(line) for line in table.lines}
             grids.append(ResultTable(table.name, table.title + mark, "", cells))
         return Reproduction(self.protocol, grids, self.shortfalls, list(dict.fromkeys(self._gaps)))
 

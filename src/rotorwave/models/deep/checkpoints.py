@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -39,8 +40,9 @@ class FitState:
             return
         parts = {"network": self._changing(), "best": self.best}
         parts |= {str(key): state for key, state in self.optimizer.state_dict()["state"].items()}
+        # Copies, since the format refuses weights that layers share.
         tensors = {
-            f"{part}/{name}": tensor.contiguous()
+            f"{part}/{name}": tensor.clone(memory_format=torch.contiguous_format)
             for part, named in parts.items()
             for name, tensor in named.items()
         }
@@ -70,7 +72,7 @@ class FitState:
         state = {int(key): named for key, named in parts.items()}
         # A fused optimiser needs its moments laid out in memory as their parameters are.
         for index, parameter in enumerate(self.network.parameters()):
-            for name, moment in state[index].items():
+            for name, moment in state.get(index, {}).items():
                 if moment.shape == parameter.shape and name != "step":
                     state[index][name] = parameter.detach().clone().copy_(moment)
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})

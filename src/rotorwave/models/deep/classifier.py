@@ -44,6 +44,8 @@ class PictureMean(GlobalMean):
 class Classifier(nn.Module):
     """``front`` has nothing to train, so training runs it once for each example."""
 
+    built_in = True
+
     def __init__(
         self,
         encoder: Encoder,
@@ -57,6 +59,10 @@ class Classifier(nn.Module):
         self.encoder = encoder
         self.output = nn.Linear(encoder.width, class_count)
         self.augment = augment
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
 
     def logits(self, prepared: Tensor) -> Tensor:
         """From the output of ``front``."""

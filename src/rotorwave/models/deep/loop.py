@@ -72,7 +72,8 @@ class Trainer:
     ) -> None:
         self.method, self.network = method, network
         # Convolutions are fastest with channels last, on CPUs and on tensor cores alike.
-        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        layout = torch.channels_last if network.built_in else torch.preserve_format
+        network.to(device, memory_format=layout)  # type: ignore[call-overload]
         budget_bytes = memory_budget_bytes(device)
         self.training, self.validation = (
             Batches(part, shape, network.front, device, int(share * budget_bytes))
@@ -80,8 +81,9 @@ class Trainer:
         )
         self.steps, self.batch_size = self.training.plan(method.batch_size, method.min_steps)
         # Without weight decay this is Adam.
+        real = not any(parameter.is_complex() for parameter in network.parameters())
         self.optimizer = torch.optim.AdamW(
-            network.parameters(), weight_decay=method.weight_decay, fused=True
+            network.parameters(), weight_decay=method.weight_decay, fused=real
         )
         counts = torch.bincount(self.training.targets, minlength=training.class_count)
         self._class_weights = (

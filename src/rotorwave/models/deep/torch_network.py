@@ -49,7 +49,7 @@ class TorchNetwork(Network):
             # The tracing exporter keeps the LSTM as one operator and takes well under a second.
             # Without folding, weights keep their names, so the file need not hold them twice.
             torch.onnx.export(
-                _on_cpu(self.module),
+                on_cpu(self.module),
                 (torch.zeros(1, *self.input_shape),),
                 buffer,  # type: ignore[arg-type]
                 input_names=[INPUT_NAME],
@@ -59,15 +59,18 @@ class TorchNetwork(Network):
                 do_constant_folding=False,
                 dynamo=False,
             )
+        return self.with_graph(buffer.getvalue())
+
+    def with_graph(self, content: bytes) -> OnnxNetwork:
         facts = {item.name: getattr(self, item.name) for item in fields(Network)}
-        return OnnxNetwork(**facts, graph=np.frombuffer(buffer.getvalue(), np.uint8))
+        return OnnxNetwork(**facts, graph=np.frombuffer(content, np.uint8))
 
     def on_one_core(self) -> Predictor:
         return self.portable().on_one_core()
 
     def _run(self, inputs: Floats) -> Sequence[Floats]:
         with torch.inference_mode():
-            outputs = self.module(torch.tensor(inputs, device=self.module.output.weight.device))
+            outputs = self.module(torch.tensor(inputs, device=self.module.device))
         return [output.cpu().numpy() for output in outputs]
 
 
@@ -90,9 +93,9 @@ def _flops(module: Classifier, shape: Shape) -> int:
         counter,
         torch.no_grad(),
     ):
-        _on_cpu(module)(torch.zeros(1, *shape))
+        on_cpu(module)(torch.zeros(1, *shape))
     return counter.get_total_flops()
 
 
-def _on_cpu(module: Classifier) -> Classifier:
-    return module if module.output.weight.is_cpu else copy.deepcopy(module).cpu()
+def on_cpu(module: Classifier) -> Classifier:
+    return module if module.device.type == "cpu" else copy.deepcopy(module).cpu()

@@ -1,0 +1,1 @@
+"""A user's own estimator, network or features, as a model like any other."""
