@@ -166,7 +166,7 @@ def test_a_changed_file_works_or_is_refused(load, path, new):
     [
         (lambda: STORED.read_text()[:-20], "not a whole calibration"),
         (lambda: "[" * 100_000, "not a whole calibration"),
-        (lambda: changed(["format_version"], 2), "Update rotorwave"),
+        (lambda: changed(["format_version"], 3), "Update rotorwave"),
         (lambda: changed(["sites"], []), "damaged"),
         (lambda: changed(["model"], math.nan), "damaged"),
         (lambda: changed(["sites", 1, "standing", 0, "hops"], "false"), "damaged"),

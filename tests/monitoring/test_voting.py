@@ -1,25 +1,36 @@
 """From detections to alerts, with detections that are made by hand."""
 
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from rotorwave import Detection
+from rotorwave.detection.measurements import Measurements
+from rotorwave.detection.results import Identity
 from rotorwave.links import link_table
 from rotorwave.monitoring.alerts import SLOT_S, Tally
+from rotorwave.pipeline.aircraft import group_aircraft
+from rotorwave.pipeline.emitters import EmitterRegister
 
 
-def burst(at_s, *, link="ocusync-video", confidence=0.9, low_hz=2430e6, drone=True):
-    return Detection(link, drone, confidence, at_s, at_s + 1e-3, low_hz, low_hz + 10e6, 15, "")
+class Tuned:
+    searched_s = 0.0
 
 
-def changes(heard_at, *, slots=300, listening_to=lambda slot: 2440e6):
+def burst(at_s, *, link="ocusync-video", confidence=0.9, drone=True, number=101):
+    found = Detection(link, drone, confidence, at_s, at_s + 1e-3, 2430e6, 2440e6, 15, "")
+    return replace(found, emitter=Identity(number, Measurements(10e6)))
+
+
+def changes(heard_at, *, slots=300, listening_to=lambda slot: 2440e6, deaf=(), links=None):
     """When each alert (True) and clear (False) comes, in slots."""
-    tally = Tally(link_table(), window_s=4, raise_votes=lambda *_: 0.5, clear_votes=0.2)
-    found = []
+    links, tuned, found = links or link_table(), Tuned(), []
+    register, group = EmitterRegister(links, 0), partial(group_aircraft, links=links)
+    tally = Tally(links, register, group, window_s=4, raise_votes=lambda *_: 0.5, clear_votes=0.2)
     for slot in range(slots):
-        tally.listened(listening_to(slot), SLOT_S)
-        tally.add(2440e6, heard_at(slot, (slot + 0.5) * SLOT_S))
+        tally.listened(listening_to(slot), SLOT_S, hearing=slot not in deaf)
+        tally.add(2440e6, register.add(tuned, heard_at(slot, (slot + 0.5) * SLOT_S)))
         found += [(slot, heard.alerted) for heard in tally.decide()]
     return found, tally
 
@@ -55,17 +66,39 @@ def test_time_at_another_centre_is_not_silence():
     assert found == [(0, True), (232, False)]
 
 
+def test_nor_is_time_in_which_the_receiver_is_deaf():
+    found, _ = changes(lambda slot, at_s: [burst(at_s)] * (slot == 0), deaf=range(1, 201))
+    assert found == [(0, True), (232, False)]
+
+
 @pytest.mark.parametrize(
     ("other", "alerts"),
-    [({"low_hz": 2431e6}, 1), ({"low_hz": 2460e6}, 2), ({"link": "wifi", "drone": False}, 1)],
+    [({}, 1), ({"number": 102}, 2), ({"number": 102, "link": "wifi", "drone": False}, 1)],
 )
-def test_an_emitter_is_a_drone_link_on_a_channel(other, alerts):
+def test_each_emitter_of_a_drone_has_its_alert(other, alerts):
     assert len(changes(lambda _, at_s: [burst(at_s), burst(at_s, **other)])[0]) == alerts
 
 
-@pytest.mark.parametrize(("low_hz", "alerts"), [(2440e6, 1), (2450e6, 2)])
-def test_a_sliver_at_the_edge_of_a_signal_is_no_second_emitter(low_hz, alerts):
+def test_a_suspect_is_a_contact_and_raises_no_alert():
     def heard_at(_, at_s):
-        return [burst(at_s), replace(burst(at_s), low_hz=low_hz, high_hz=low_hz + 2e6, snr_db=3)]
+        return [replace(burst(at_s, link="unknown", drone=False, confidence=0), suspect=True)]
 
-    assert len(changes(heard_at)[0]) == alerts
+    found, tally = changes(heard_at, slots=5)
+    assert (found, [contact.level for contact in tally.contacts]) == ([], ["suspect"])
+
+
+def test_a_friendly_link_raises_no_alert_and_mutes_no_other():
+    ours = replace(link_table()["frsky"], name="ours", friendly=True)
+    found, tally = changes(
+        lambda slot, at_s: [
+            burst(at_s, link="ours"),
+            *[burst(at_s, link="frsky", number=102)] * (slot > 3),
+        ],
+        links={**link_table(), "ours": ours},
+        slots=9,
+    )
+    assert found == [(4, True)]
+    assert [(c.level, c.links) for c in tally.contacts] == [
+        ("drone", ["frsky"]),
+        ("friendly", ["ours"]),
+    ]

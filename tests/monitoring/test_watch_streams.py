@@ -41,10 +41,10 @@ XTERM = {"TERM": "xterm"}
 
 class Notes(Observer):
     def __init__(self):
-        self.sightings, self.chunks = Sightings(), []
+        self.sightings, self.blocks = Sightings(), []
 
-    def on_block(self, chunk):
-        self.chunks.append(chunk)
+    def on_block(self, block):
+        self.blocks.append(block)
 
     def on_detections(self, center_hz, detections):
         self.sightings.add(detections)
@@ -102,7 +102,7 @@ def test_a_looped_file_runs_for_its_duration(tmp_path):
 
 def test_a_slow_reader_of_a_file_loses_nothing_and_is_told(visit_file, monkeypatch):
     class Slow(Observer):
-        def on_block(self, chunk):
+        def on_block(self, block):
             time.sleep(0.12)
 
     monkeypatch.setattr(health, "_BEHIND_S", 0.1)
@@ -116,7 +116,7 @@ def test_a_radio_is_never_blocked_and_its_drops_are_exact(fifo):
     held, notes = threading.Event(), Notes()
 
     class Stuck(Observer):
-        def on_block(self, chunk):
+        def on_block(self, block):
             held.wait(60)
 
     options = {"observers": [Stuck(), notes], "live": True, "buffer_mb": 1, **BRISK, **RADIO}
@@ -128,10 +128,10 @@ def test_a_radio_is_never_blocked_and_its_drops_are_exact(fifo):
         pipe.write(sent[:1_000_000].data)
     status = events.status
     assert status["samples"] + status["dropped_samples"] == len(sent) + 1_000_000
-    assert status["samples"] == sum(len(chunk.values) for chunk in notes.chunks)
+    assert status["samples"] == sum(len(block.values) for block in notes.blocks)
     assert status["dropped_samples"] > 0.7 * len(sent)
     assert f"{status['dropped_samples']:,} samples" in events.problems["dropping"]
-    assert not all(chunk.follows_on for chunk in notes.chunks[1:])
+    assert not all(block.follows_on for block in notes.blocks[1:])
 
 
 def test_a_named_pipe_may_lose_its_writer_and_get_another(fifo):
@@ -155,7 +155,7 @@ def test_a_writer_can_go_on_while_the_program_starts_and_nothing_is_lost(monkeyp
         write_in_thread(Path(f"/dev/fd/{writing}"), sent.ravel()[200_001:])
         watched("-", observers=[notes := Notes()], duration=1, **RADIO)
     os.close(writing)
-    np.testing.assert_array_equal(np.concatenate([chunk.values for chunk in notes.chunks]), sent)
+    np.testing.assert_array_equal(np.concatenate([block.values for block in notes.blocks]), sent)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

@@ -6,13 +6,14 @@ from pathlib import Path
 from typing import Unpack
 
 from rotorwave.api.inputs import ReadOptions, RecordingSource, open
-from rotorwave.core.errors import RotorwaveError
+from rotorwave.core.errors import RotorwaveError, warn
 from rotorwave.core.files import PathLike, check_output
 from rotorwave.datasets.discovery import find_recordings
 from rotorwave.detection import Detection
 from rotorwave.links import Link, link_table, load_links
 from rotorwave.models.model import Model
 from rotorwave.pipeline.calibration import Calibration
+from rotorwave.pipeline.problems import TUNING_CODES
 from rotorwave.pipeline.scan import ScanResult, scan_recording
 from rotorwave.recordings.metadata import Annotation
 from rotorwave.recordings.recording import Recording
@@ -43,6 +44,9 @@ def scan(
     """
     job = _Job.prepare(model, report, annotate, links, calibration)
     result = job.scan(open(source, **options))
+    for problem in result.problems:
+        if problem.code not in TUNING_CODES:
+            warn(f"{result.file}: {problem.message}")
     job.write_report([result])
     return result
 

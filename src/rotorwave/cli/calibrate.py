@@ -68,7 +68,7 @@ def _show_calibration(calibration: "Calibration") -> None:
         )
         rows = [
             (
-                emitter.link,
+                "suspect" if emitter.suspect else emitter.link,
                 "yes" if emitter.drone else "no",
                 format_band(emitter.low_hz, emitter.high_hz),
                 f"{emitter.strongest_snr_db:.0f} dB",

@@ -8,7 +8,7 @@ from typer import Option
 from rotorwave.cli import options
 from rotorwave.cli.evaluate import show_evaluation
 from rotorwave.cli.output import say, say_json
-from rotorwave.cli.scan import show_scan
+from rotorwave.cli.scan_view import show_scan
 from rotorwave.cli.train import show_model
 
 

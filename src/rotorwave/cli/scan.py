@@ -1,17 +1,14 @@
 """rotorwave scan."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 import rotorwave
 from rotorwave.cli import options
-from rotorwave.cli.output import BAD_INPUT_STATUS, say, say_error, say_json, say_table
-from rotorwave.core.units import format_band, format_count
-
-if TYPE_CHECKING:
-    from rotorwave import ScanResult
+from rotorwave.cli.output import BAD_INPUT_STATUS, say, say_error, say_json, say_warning
+from rotorwave.cli.scan_view import show_scan
 
 
 def scan(
@@ -24,6 +21,9 @@ def scan(
     report: options.Report = None,
     annotate: Annotated[
         bool, Option("--annotate", help="Add the detections to the SigMF metadata.")
+    ] = False,
+    explain: Annotated[
+        bool, Option("--explain", help="Say why each emitter got its name, and not another.")
     ] = False,
     links: options.Links = None,
     calibration: options.Calibration = None,
@@ -51,42 +51,12 @@ def scan(
             continue
         scanned = True
         if json:
-            say_json(outcome.to_json())
+            say_json(outcome.to_json(explain=explain))
+            for problem in outcome.problems:
+                say_warning(f"{outcome.file}: {problem.message}")
         else:
-            show_scan(outcome)
+            show_scan(outcome, explain=explain)
     if report and scanned and not json:
         say(f"Report: {report}")
     if failed:
         raise Exit(BAD_INPUT_STATUS)
-
-
-def show_scan(result: "ScanResult") -> None:
-    links = dict.fromkeys(emitter.link for emitter in result.emitters if emitter.drone)
-    verdict = "no drone found"
-    if result.drone:
-        verdict = f"DRONE ({', '.join(links) or 'by the model alone'})"
-    say(f"{result.file}: {verdict}", "bold red" if result.drone else "bold")
-    if named := result.classification:
-        clipped = f", {named.clipped_segments:,} clipped" if named.clipped_segments else ""
-        meaning = named.why_unknown or ("drone" if named.drone else "no drone")
-        sureness = "" if named.why_unknown else f" {named.probabilities[named.label]:.0%} likely"
-        segments = format_count(named.segments, "segment")
-        say(f"Model: {named.label} ({meaning}),{sureness} from {segments}{clipped}")
-    if result.emitters:
-        rows = (
-            (
-                emitter.link,
-                "yes" if emitter.drone else "no",
-                f"{emitter.count:,}",
-                format_band(emitter.low_hz, emitter.high_hz),
-                f"{emitter.snr_db:.0f} dB",
-                emitter.best.evidence,
-            )
-            for emitter in result.emitters
-        )
-        say_table(("Link", "Drone", "Bursts", "Band", "SNR", "Evidence"), rows, prose_last=True)
-    else:
-        say("Nothing stands out from the noise.")
-    for reason, unseen in result.blind_spots_by_reason.items():
-        say(f"Could miss {', '.join(unseen)}: {reason}.", "dim")
-    say()

@@ -11,7 +11,7 @@ from rotorwave.detection.bursts.stream import BatchResult, BurstStream
 from rotorwave.detection.examining import Examiner
 from rotorwave.detection.measurements import Measurements
 from rotorwave.detection.naming import Name, Namer
-from rotorwave.detection.results import Detection, Identity, Sightings
+from rotorwave.detection.results import Detection, Identity
 from rotorwave.detection.signatures import signatures_of
 from rotorwave.detection.steady import SteadyWatch
 from rotorwave.dsp.types import Floats, Samples
@@ -73,8 +73,8 @@ class Detector:
         self._signature_of = {s.mode.full_name: s for s in signatures}
         self._steady = SteadyWatch(grid, self._examiner)
         self._namer = Namer(signatures, center_frequency_hz)
-        self._sightings, self._ids = Sightings(), emitter_ids or itertools.count(1)
-        self._identities: dict[int, Identity] = {}
+        self._ids = emitter_ids or itertools.count(1)
+        self._identities: dict[tuple[str, bool], list[tuple[Detection, Identity]]] = {}
 
     def feed(self, samples: Samples | Values, *, copy: bool = True) -> list[Detection]:
         """Take the next samples, and return what is decided.
@@ -119,10 +119,15 @@ class Detector:
         ]
 
     def _identity_of(self, d: Detection) -> Identity:
-        if (key := id(self._sightings._emitter_of(d))) not in self._identities:
-            measured = Measurements(d.high_hz - d.low_hz, d.continuous, hops=d.hops)
-            self._identities[key] = Identity(next(self._ids), measured)
-        return self._identities[key]
+        known = self._identities.setdefault((d.link, d.hops), [])
+        for first, identity in known:
+            shared_hz = min(first.high_hz, d.high_hz) - max(first.low_hz, d.low_hz)
+            least_hz = min(first.high_hz - first.low_hz, d.high_hz - d.low_hz)
+            if d.hops or shared_hz > least_hz / 2 or (len(known) >= 24 and first is known[-1][0]):
+                return identity
+        measured = Measurements(d.high_hz - d.low_hz, d.continuous, hops=d.hops)
+        known.append((d, Identity(next(self._ids), measured)))
+        return known[-1][1]
 
     def _name(self, found: BatchResult) -> list[Detection]:
         batch, steady, named, stop_s = found.batch, self._steady, found.sightings, found.stop_s

@@ -1,7 +1,7 @@
 """What is measured of an emitter, with no table at hand. What was not measured is None."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 ModulationKind = Literal["fsk", "o-qpsk", "lora", "ofdm", "dsss", "fm-video", "swept-tone"]
 
@@ -40,3 +40,13 @@ class Measurements:
     channel_spacing_hz: float | None = None
     packets_per_hop: int | None = None
     modulation: Modulation | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "bandwidth_hz": self.bandwidth_hz,
+            "burst_s": self.burst_s,
+            "period_s": self.period_s,
+            "channel_spacing_hz": self.channel_spacing_hz,
+            "modulation": self.modulation.kind if self.modulation else None,
+            "hops": self.hops,
+        }

@@ -11,7 +11,6 @@ from rotorwave.detection.measurements import Measurements
 UNKNOWN = "unknown"
 # Kept for each link. The rest are only counted, so that memory does not grow with a recording.
 MAX_DETECTIONS = 20_000
-_MAX_CHANNELS = 24
 # A name with less confidence was borrowed from another burst.
 _SURE = 0.75
 _JSON_KEYS = (
@@ -85,30 +84,47 @@ def _shape_of(d: Detection) -> tuple[int, ...]:
     return tuple(round(10 * math.log(max(size, 1e-9))) for size in sizes)
 
 
+def _name_of(d: Detection) -> tuple[str, bool, bool]:
+    return d.link, d.drone, d.suspect
+
+
 @dataclass
 class Emitter:
-    """A hopping link, or a link on one channel. Two handsets of one make count as one.
+    """The detections of one transmitter. Its name and measurements are those of the ``latest``.
 
     ``best`` is the surest detection of the commonest shape, since odd ones are collisions. The band
     is that of ``best`` unless the link hops.
     """
 
     best: Detection
+    latest: Detection = field(repr=False)
     start_s: float
     stop_s: float
     low_hz: float
     high_hz: float
+    peak_snr_db: float
     count: int = 0
     _snr_sum_db: float = field(default=0.0, repr=False)
     _shapes: Counter[tuple[int, ...]] = field(default_factory=Counter, repr=False)
 
+    @classmethod
+    def of(cls, first: Detection) -> "Emitter":
+        d = first
+        emitter = cls(d, d, d.start_s, d.stop_s, d.low_hz, d.high_hz, d.snr_db)
+        emitter.add(d)
+        return emitter
+
     @property
     def link(self) -> str:
-        return self.best.link
+        return self.latest.link
 
     @property
     def drone(self) -> bool:
-        return self.best.drone
+        return self.latest.drone
+
+    @property
+    def suspect(self) -> bool:
+        return self.latest.suspect
 
     @property
     def id(self) -> int:
@@ -116,15 +132,11 @@ class Emitter:
 
     @property
     def identity(self) -> Identity:
-        return self.best.emitter
+        return self.latest.emitter
 
     @property
     def measurements(self) -> Measurements:
         return self.identity.measurements
-
-    @property
-    def suspect(self) -> bool:
-        return self.best.suspect
 
     @property
     def snr_db(self) -> float:
@@ -133,47 +145,49 @@ class Emitter:
 
     def to_json(self) -> dict[str, Any]:
         own = {key: getattr(self, key) for key in _JSON_KEYS if hasattr(self, key)}
-        return self.best.to_json() | own | {"detections": self.count}
-
-    def distance(self, detection: Detection) -> float:
-        """Under 0.5 if the detection is this emitter's: the share of its band that lies outside."""
-        if detection.drone != self.drone:
-            return 2.0
-        if detection.hops or self.best.hops:
-            return 0.0 if detection.hops == self.best.hops else 2.0
-        low_hz, high_hz = self.best.low_hz, self.best.high_hz
-        shared_hz = min(high_hz, detection.high_hz) - max(low_hz, detection.low_hz)
-        return 1 - max(shared_hz, 0) / min(high_hz - low_hz, detection.high_hz - detection.low_hz)
+        counts = {"detections": self.count, "suspect": self.suspect}
+        return {"id": self.id} | self.best.to_json() | own | counts | self.measurements.to_json()
 
     def add(self, detection: Detection) -> None:
-        shape, usual, sure = (
-            _shape_of(detection),
-            _shape_of(self.best),
-            detection.confidence >= _SURE,
-        )
+        best, shape = self.best, _shape_of(detection)
         self._shapes[shape] += 1
-        rank = sure, self._shapes[shape], detection.confidence
-        if rank > (self.best.confidence >= _SURE, self._shapes[usual], self.best.confidence):
+        rank = detection.confidence >= _SURE, self._shapes[shape], detection.confidence
+        usual = best.confidence >= _SURE, self._shapes[_shape_of(best)], best.confidence
+        if rank > usual or _name_of(detection) != _name_of(best):
             self.best = detection
-        self.start_s = min(self.start_s, detection.start_s)
-        self.stop_s = max(self.stop_s, detection.stop_s)
-        if self.best.hops:
-            self.low_hz = min(self.low_hz, detection.low_hz)
-            self.high_hz = max(self.high_hz, detection.high_hz)
-        else:
-            self.low_hz, self.high_hz = self.best.low_hz, self.best.high_hz
+        self.latest = detection
+        self._extend(detection, detection.snr_db)
         self.count += 1
         self._snr_sum_db += detection.snr_db
 
+    def absorb(self, other: "Emitter") -> None:
+        """Count the detections of another that has turned out to be this one."""
+        self._extend(other, other.peak_snr_db)
+        self.count += other.count
+        self._snr_sum_db += other._snr_sum_db
+
+    def _extend(self, to: "Detection | Emitter", snr_db: float) -> None:
+        self.start_s, self.stop_s = min(self.start_s, to.start_s), max(self.stop_s, to.stop_s)
+        self.peak_snr_db = max(self.peak_snr_db, snr_db)
+        if self.latest.hops:
+            self.low_hz, self.high_hz = min(self.low_hz, to.low_hz), max(self.high_hz, to.high_hz)
+        else:
+            self.low_hz, self.high_hz = self.best.low_hz, self.best.high_hz
+
 
 class Sightings:
-    """Collects detections in bounded memory, joining the stretches of continuous signals."""
+    """Collects detections by their emitter's id, joining the stretches of continuous signals.
 
-    def __init__(self) -> None:
-        self._emitters: dict[str, list[Emitter]] = {}
-        self._kept: dict[str, list[Detection]] = {}
-        self._stretches: dict[int, int] = {}
+    It keeps ``max_detections`` of each link, and only counts the rest.
+    """
+
+    def __init__(self, max_detections: int = MAX_DETECTIONS) -> None:
+        self.by_id: dict[int, Emitter] = {}
         self.omitted = 0
+        self._max_detections = max_detections
+        self._kept: dict[str, list[Detection]] = {}
+        # Where each continuous emitter's last stretch is kept.
+        self._stretches: dict[int, int] = {}
 
     @property
     def detections(self) -> list[Detection]:
@@ -185,31 +199,42 @@ class Sightings:
 
     @property
     def emitters(self) -> list[Emitter]:
-        """Drones first and unknowns last, the busiest first."""
+        """Drones first, then suspects, and other unknowns last; the busiest first."""
         return sorted(
-            (emitter for emitters in self._emitters.values() for emitter in emitters),
-            key=lambda emitter: (not emitter.drone, emitter.link == UNKNOWN, -emitter.count),
+            self.by_id.values(),
+            key=lambda e: (not e.drone, not e.suspect, e.link == UNKNOWN, -e.count),
         )
 
     def add(self, detections: Iterable[Detection]) -> None:
         for detection in detections:
-            emitter, kept = self._emitter_of(detection), self._kept.setdefault(detection.link, [])
-            last = self._stretches.get(id(emitter)) if detection.continuous else None
-            if last is not None and abs(kept[last].stop_s - detection.start_s) < 1e-9:
-                kept[last] = replace(kept[last], stop_s=detection.stop_s)
-                emitter.stop_s = max(emitter.stop_s, detection.stop_s)
+            number, kept = detection.emitter.id, self._kept.setdefault(detection.link, [])
+            if not (emitter := self.by_id.get(number)):
+                self.by_id[number] = Emitter.of(detection)
+            elif _continues(emitter.latest, detection):
+                emitter.latest, emitter.stop_s = detection, max(emitter.stop_s, detection.stop_s)
+                emitter.peak_snr_db = max(emitter.peak_snr_db, detection.snr_db)
+                if (last := self._stretches.get(number)) is not None:
+                    kept[last] = replace(kept[last], stop_s=detection.stop_s)
                 continue
-            emitter.add(detection)
-            if len(kept) >= MAX_DETECTIONS:
+            else:
+                emitter.add(detection)
+            self._stretches.pop(number, None)
+            if len(kept) >= self._max_detections:
                 self.omitted += 1
                 continue
             if detection.continuous:
-                self._stretches[id(emitter)] = len(kept)
+                self._stretches[number] = len(kept)
             kept.append(detection)
 
-    def _emitter_of(self, d: Detection) -> Emitter:
-        emitters = self._emitters.setdefault(d.link, [])
-        nearest = min(emitters, key=lambda emitter: emitter.distance(d), default=None)
-        if not nearest or (nearest.distance(d) >= 0.5 and len(emitters) < _MAX_CHANNELS):
-            emitters.append(nearest := Emitter(d, d.start_s, d.stop_s, d.low_hz, d.high_hz))
-        return nearest
+    def merge(self, number: int, *, into: int) -> None:
+        if other := self.forget(number):
+            self.by_id[into].absorb(other)
+
+    def forget(self, number: int) -> Emitter | None:
+        self._stretches.pop(number, None)
+        return self.by_id.pop(number, None)
+
+
+def _continues(last: Detection, d: Detection) -> bool:
+    joined = d.continuous and last.continuous and abs(last.stop_s - d.start_s) < 1e-9
+    return joined and _name_of(last) == _name_of(d)

@@ -1,28 +1,31 @@
 """From detections to one alert and one clear for each emitter, by a vote over a sliding window.
 
 Each tenth of a second gives an emitter one vote, worth its best detection's confidence, which fades
-to nothing over the window. The window runs only while the receiver listens where the emitter was
-heard, so neither a retuning nor an overload is taken for silence.
+to nothing over the window. The window runs only while the receiver can hear where the emitter was
+heard, so neither a retuning, an overload nor a jammer is taken for silence.
 """
 
-import itertools
 import math
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from rotorwave.detection import Detection, Emitter
 from rotorwave.detection.results import UNKNOWN
 from rotorwave.links import Link, schema
-from rotorwave.monitoring.situation import Heard
+from rotorwave.monitoring.situation import Contact, Heard
+from rotorwave.pipeline.aircraft import Aircraft, model_title
+from rotorwave.pipeline.emitters import EmitterRegister
 
 SLOT_S = 0.1
 # The name that the model's threshold goes by, among the links'.
 MODEL = "model"
 # A slow link gets a window of this many periods: a narrow receiver sees one DroneID hop in five.
 _PERIODS_IN_WINDOW = 20
-_MAX_CHANNELS = 24
+# An emitter with no link's name has no confidence to vote with.
+_UNNAMED_VOTE = 0.3
 _SNR_SMOOTHING = 0.1
+_REGROUP_EVERY_S = 0.25
 
 
 def most_votes(window_s: float) -> float:
@@ -30,9 +33,16 @@ def most_votes(window_s: float) -> float:
     return window_s / SLOT_S / 2
 
 
+def slot_of(found: Detection) -> int:
+    return math.floor(found.start_s / SLOT_S)
+
+
 @dataclass(frozen=True)
 class Opinion:
-    """The model's word on some samples. It counts ``weight`` times, against if not ``drone``."""
+    """The model's word on some samples. It counts ``weight`` times, against if not ``drone``.
+
+    ``of_band`` says that the label is the whole band's, and not that of particular emitters.
+    """
 
     center_hz: float | None
     span: Detection
@@ -40,12 +50,14 @@ class Opinion:
     probability: float
     drone: bool
     weight: float
+    of_band: bool = True
 
 
-class Ballot:
-    def __init__(self, window_s: float) -> None:
+class VoteWindow:
+    def __init__(self, length_s: float) -> None:
+        self.length_s = length_s
         self.centers_hz: set[float | None] = set()
-        self._window_s, self._clock_s = window_s, 0.0
+        self._clock_s = 0.0
         self._votes: dict[float, tuple[float, float]] = {}
 
     @property
@@ -55,7 +67,7 @@ class Ballot:
     @property
     def votes(self) -> float:
         return sum(
-            vote * (1 - (self._clock_s - cast_s) / self._window_s)
+            vote * (1 - (self._clock_s - cast_s) / self.length_s)
             for vote, cast_s in self._votes.values()
         )
 
@@ -67,53 +79,45 @@ class Ballot:
     def listened(self, center_hz: float | None, duration_s: float) -> None:
         if center_hz in self.centers_hz:
             self._clock_s += duration_s
-            oldest_s = self._clock_s - self._window_s
+            oldest_s = self._clock_s - self.length_s
             self._votes = {slot: cast for slot, cast in self._votes.items() if cast[1] > oldest_s}
 
 
-class Candidate:
-    """One emitter, from its first detection until its window is empty."""
+class _Presence:
+    """One emitter, from its first detection until its window is empty.
 
-    def __init__(self, number: int, first: Detection, window_s: float) -> None:
-        self.number, self.ballot = number, Ballot(window_s)
-        self.emitter = Emitter(first, first.start_s, first.stop_s, first.low_hz, first.high_hz)
-        self.latest = first
+    It is ``confirmed`` while it has the votes, and ``alerted`` if that has raised an alert.
+    """
+
+    def __init__(self, number: int, emitter: Emitter, first: Detection, window_s: float) -> None:
+        self.number, self.emitter, self.window = number, emitter, VoteWindow(window_s)
+        self.shown, self.snr_db = first, first.snr_db
         self.center_hz: float | None = None
-        self.snr_db = self.strongest_snr_db = first.snr_db
-        self.alerted, self.peak_votes = False, 0.0
+        self.confirmed = self.alerted = self.friendly = False
+        self.peak_votes = 0.0
         self.label: str | None = None
 
     def add(self, center_hz: float | None, found: Detection) -> None:
-        self.emitter.add(found)
+        # A clear is of the link that its alert named.
+        renamed = (found.link, found.drone) != (self.shown.link, self.shown.drone)
         # Bursts that only resemble an examined one have nothing to say for themselves.
-        if found.confidence >= min(self.latest.confidence, 0.75):
-            self.latest = found
+        telling = found.confidence >= min(self.shown.confidence, 0.75)
+        if not self.alerted if renamed else telling:
+            self.shown = found
         self.center_hz = center_hz
         self.snr_db += _SNR_SMOOTHING * (found.snr_db - self.snr_db)
-        self.strongest_snr_db = max(self.strongest_snr_db, found.snr_db)
-
-    def is_fringe_of(self, other: "Candidate") -> bool:
-        """Whether it is a weaker sliver against the other's edge, as a video signal may shed."""
-        own, main = self.emitter.best, other.emitter.best
-        width_hz = own.high_hz - own.low_hz
-        return (
-            own.link == main.link
-            and self.snr_db < other.snr_db
-            and width_hz < 0.5 * (main.high_hz - main.low_hz)
-            and max(own.low_hz - main.high_hz, main.low_hz - own.high_hz) < 0.5 * width_hz
-        )
 
     def heard(self, *, by_model: bool = False) -> Heard:
-        emitter, latest = self.emitter, self.latest
-        band = emitter if latest.hops else latest
+        emitter, shown = self.emitter, self.shown
+        band = emitter if shown.hops else shown
         return Heard(
             id=self.number,
-            link=emitter.link,
-            drone=emitter.drone,
+            link=shown.link,
+            drone=shown.drone,
             alerted=self.alerted,
-            standing=latest.standing,
-            confidence=latest.confidence,
-            votes=round(self.ballot.votes, 2),
+            standing=shown.standing,
+            confidence=shown.confidence,
+            votes=round(self.window.votes, 2),
             peak_votes=round(self.peak_votes, 2),
             start_s=round(emitter.start_s, 6),
             stop_s=round(emitter.stop_s, 6),
@@ -121,39 +125,13 @@ class Candidate:
             low_hz=round(band.low_hz),
             high_hz=round(band.high_hz),
             snr_db=None if by_model else round(self.snr_db, 1),
-            evidence=latest.evidence,
+            evidence=shown.evidence,
             label=self.label,
             by_model=by_model,
+            suspect=emitter.suspect,
+            friendly=self.friendly,
+            measurements={} if by_model else emitter.measurements.to_json(),
         )
-
-
-class Roster:
-    """Sorts detections by emitter, as `scan` does."""
-
-    def __init__(self, window_of: Callable[[str], float]) -> None:
-        self.numbers = itertools.count(1)
-        self._window_of = window_of
-        self._by_link: dict[tuple[str, bool], list[Candidate]] = {}
-
-    def __iter__(self) -> Iterator[Candidate]:
-        return iter([candidate for known in self._by_link.values() for candidate in known])
-
-    def add(self, center_hz: float | None, found: Detection) -> Candidate:
-        known = self._by_link.setdefault((found.link, found.drone), [])
-        nearest = min(known, key=lambda other: other.emitter.distance(found), default=None)
-        if not nearest or (nearest.emitter.distance(found) >= 0.5 and len(known) < _MAX_CHANNELS):
-            known.append(
-                nearest := Candidate(next(self.numbers), found, self._window_of(found.link))
-            )
-        nearest.add(center_hz, found)
-        return nearest
-
-    def remove(self, candidate: Candidate) -> None:
-        self._by_link[candidate.emitter.link, candidate.emitter.drone].remove(candidate)
-
-
-def slot_of(found: Detection) -> int:
-    return math.floor(found.start_s / SLOT_S)
 
 
 class Tally:
@@ -162,109 +140,190 @@ class Tally:
     def __init__(
         self,
         links: Mapping[str, Link],
+        register: EmitterRegister,
+        group: Callable[[Collection[Emitter]], list[Aircraft]],
         *,
         window_s: float,
         raise_votes: Callable[[str, float | None], float],
         clear_votes: float,
     ) -> None:
+        self._register, self._group = register, group
         self._window_s, self._raise_votes, self._clear_votes = window_s, raise_votes, clear_votes
-        windows_s = {
+        self._windows_s = {
             name: max(window_s, _PERIODS_IN_WINDOW * _longest_period_s(link))
             for name, link in links.items()
+            if link.drone or link.friendly
         }
-        self._roster = Roster(lambda link: windows_s.get(link, window_s))
-        self._model: Candidate | None = None
+        self._present: dict[int, _Presence] = {}
+        self._aircraft: list[Aircraft] = []
+        self._grouped: object = None
+        self._ungrouped_s = 0.0
+        self._model: _Presence | None = None
         self._opinions: deque[Opinion] = deque(maxlen=round(1 / SLOT_S))
 
     @property
     def emitters(self) -> list[Heard]:
         """Alerts first, then in order of arrival."""
         model = [self._model] if self._model and self._model.alerted else []
-        heard = map(self._heard, [*self._roster, *model])
-        return sorted(heard, key=lambda one: (not one.alerted, not one.drone, one.id))
+        heard = map(self._heard, [*self._present.values(), *model])
+        return sorted(heard, key=lambda e: (not e.alerted, not e.drone, not e.suspect, e.id))
+
+    @property
+    def contacts(self) -> tuple[Contact, ...]:
+        contacts = []
+        for one in self._aircraft:
+            heard = tuple(self._present[emitter.id].heard() for emitter in one.emitters)
+            level = "friendly" if heard[0].friendly else one.level
+            # With no drone link, it is the model's votes that make it a drone.
+            if level == "drone" and not any(emitter.drone for emitter in heard):
+                level = "suspect"
+            contacts.append(Contact(one.id, one.title, level, heard[0].label, heard))
+        if (model := self._model) and model.alerted and model.label:
+            own = self._heard(model)
+            named = [c for c in contacts if c.label == model.label and c.level != "friendly"]
+            for contact in named:
+                emitters = (*contact.emitters, own) if contact is named[0] else contact.emitters
+                contacts[contacts.index(contact)] = replace(
+                    contact, level="drone", emitters=emitters
+                )
+            if not named:
+                contacts.append(
+                    Contact(own.id, model_title(model.label), "drone", own.label, (own,))
+                )
+        return tuple(contacts)
 
     @property
     def classification(self) -> tuple[str, float] | None:
-        """The model's soft vote over its last few looks, while the window holds any."""
-        return _soft_vote(self._opinions, len(self._opinions)) if self._opinions else None
+        """The leading label of the model's last few opinions and its share, while there are any."""
+        return _leading_label(self._opinions, len(self._opinions)) if self._opinions else None
 
     def add(self, center_hz: float | None, detections: Iterable[Detection]) -> None:
+        """Take detections that are already in the register."""
+        by_id = self._register.sightings.by_id
         for found in detections:
-            self._roster.add(center_hz, found).ballot.cast(
-                center_hz, slot_of(found), found.confidence
-            )
+            if not (emitter := by_id.get(number := found.emitter.id)):
+                continue
+            if not (presence := self._present.get(number)):
+                presence = self._present[number] = _Presence(number, emitter, found, self._window_s)
+            elif found.drone and not presence.shown.drone:
+                # Votes for a nameless signal are none for a drone.
+                presence.window, presence.confirmed = VoteWindow(self._window_s), False
+            presence.add(center_hz, found)
+            window = presence.window
+            window.length_s = max(window.length_s, self._windows_s.get(found.link, 0.0))
+            vote = _UNNAMED_VOTE if found.link == UNKNOWN else found.confidence
+            window.cast(center_hz, slot_of(found), vote)
 
     def add_opinion(self, opinion: Opinion) -> None:
         span = replace(opinion.span, link=UNKNOWN, drone=True, confidence=opinion.probability)
-        if not self._model:
-            self._model = Candidate(next(self._roster.numbers), span, self._window_s)
+        if not (model := self._model):
+            number = next(self._register.ids)
+            model = self._model = _Presence(number, Emitter.of(span), span, self._window_s)
         self._opinions.append(opinion)
         vote = opinion.weight * opinion.probability * (1 if opinion.drone else -1)
-        self._model.ballot.cast(opinion.center_hz, span.start_s, vote)
+        model.window.cast(opinion.center_hz, span.start_s, vote)
         if not opinion.drone:
             return
-        label, share = _soft_vote([o for o in self._opinions if o.drone], len(self._opinions))
-        if self._model.ballot.votes <= vote and not self._model.alerted:
-            self._model.emitter.start_s = span.start_s
-        self._model.add(opinion.center_hz, span)
+        label, share = _leading_label([o for o in self._opinions if o.drone], len(self._opinions))
+        if model.window.votes <= vote and not model.alerted:
+            model.emitter.start_s = span.start_s
+        model.emitter.add(span)
         evidence = f"the model names {label}, with {share:.0%} of the recent vote"
-        self._model.latest = replace(span, confidence=round(share, 3), evidence=evidence)
-        self._model.label = label
+        model.shown = replace(span, confidence=round(share, 3), evidence=evidence)
+        model.center_hz, model.label = opinion.center_hz, label
 
-    def listened(self, center_hz: float | None, duration_s: float) -> None:
-        for candidate in filter(None, [*self._roster, self._model]):
-            candidate.ballot.listened(center_hz, duration_s)
+    def listened(self, center_hz: float | None, duration_s: float, *, hearing: bool = True) -> None:
+        """Unless ``hearing``, an aircraft stays. The rest fade, or a jammer's would pile up."""
+        self._ungrouped_s += duration_s
+        for presence in filter(None, [*self._present.values(), self._model]):
+            if hearing or not (presence.confirmed and (presence.alerted or self._flies(presence))):
+                presence.window.listened(center_hz, duration_s)
 
-    def decide(self) -> Iterator[Heard]:
+    def decide(self) -> list[Heard]:
         """The emitters whose alert has just been raised or cleared."""
-        model = self._model
+        by_id, changes = self._register.sightings.by_id, []
+        for presence in self._present.values():
+            # One that has been joined to another is no longer in the register.
+            if presence.number in by_id:
+                self._weigh(presence, presence.emitter.link)
+            else:
+                presence.confirmed, presence.window = False, VoteWindow(self._window_s)
+        self._regroup()
+        for presence in list(self._present.values()):
+            wanted = presence.confirmed and presence.emitter.drone
+            if (wanted and (presence.alerted or not presence.friendly)) != presence.alerted:
+                presence.alerted = not presence.alerted
+                changes.append(presence.heard())
+            if presence.window.empty:
+                self._forget(presence)
+        return changes + list(self._decide_for_model())
+
+    def clear_all(self) -> list[Heard]:
+        """Forget every emitter, and return those that were in alert."""
+        alerted = [p for p in [*self._present.values(), self._model] if p and p.alerted]
+        for presence in alerted:
+            presence.alerted = False
+        cleared = [self._heard(presence) for presence in alerted]
+        for presence in list(self._present.values()):
+            self._forget(presence)
+        self._model, self._aircraft, self._grouped = None, [], None
+        self._opinions.clear()
+        return cleared
+
+    def _flies(self, presence: _Presence) -> bool:
+        return any(presence.emitter is e for one in self._aircraft for e in one.emitters)
+
+    def _regroup(self) -> None:
+        confirmed = [p for p in self._present.values() if p.confirmed]
+        names = [(p.number, p.emitter.link, p.emitter.drone, p.emitter.suspect) for p in confirmed]
+        if names != self._grouped or self._ungrouped_s >= _REGROUP_EVERY_S:
+            self._grouped, self._ungrouped_s = names, 0.0
+            self._aircraft = self._group([presence.emitter for presence in confirmed])
+        band_label = self._band_label() if len(self._aircraft) == 1 else None
+        for one in self._aircraft:
+            for presence in (self._present[emitter.id] for emitter in one.emitters):
+                presence.friendly = one.friendly
+                presence.label = one.label or band_label or presence.label
+
+    def _band_label(self) -> str | None:
+        model, (one,) = self._model, self._aircraft
+        if not (model and self._opinions[-1].of_band):
+            return None
+        near = any(model.center_hz in self._present[e.id].window.centers_hz for e in one.emitters)
+        sure = model.window.votes >= self._raise_votes(MODEL, model.center_hz)
+        return model.label if near and sure else None
+
+    def _decide_for_model(self) -> Iterator[Heard]:
+        if not (model := self._model):
+            return
         # While a link is in alert, the model only names the aircraft.
-        naming = bool(model and model.ballot.votes >= self._raise_votes(MODEL, model.center_hz))
-        explained = False
-        for candidate in self._roster:
-            if candidate.emitter.drone and (candidate.alerted or not self._is_fringe(candidate)):
-                if model and naming and model.center_hz in candidate.ballot.centers_hz:
-                    candidate.label = model.label
-                yield from self._weigh(candidate, candidate.emitter.link)
-                explained |= candidate.alerted
-            if candidate.ballot.empty:
-                self._roster.remove(candidate)
-        if model and (model.alerted or not explained):
-            yield from self._weigh(model, MODEL)
-        if model and model.ballot.empty:
+        if model.alerted or not any(presence.alerted for presence in self._present.values()):
+            self._weigh(model, MODEL)
+            if model.alerted != model.confirmed:
+                model.alerted = model.confirmed
+                yield self._heard(model)
+        if model.window.empty:
             self._model = None
             self._opinions.clear()
 
-    def clear_all(self) -> Iterator[Heard]:
-        """Forget every emitter, and yield those that were in alert."""
-        for candidate in filter(None, [*self._roster, self._model]):
-            if candidate.alerted:
-                candidate.alerted = False
-                yield self._heard(candidate)
-            if candidate is not self._model:
-                self._roster.remove(candidate)
-        self._model = None
-        self._opinions.clear()
+    def _weigh(self, presence: _Presence, name: str) -> None:
+        votes, held = presence.window.votes, presence.confirmed
+        needed = self._clear_votes if held else self._raise_votes(name, presence.center_hz)
+        presence.confirmed = votes >= needed
+        presence.peak_votes = max(votes, presence.peak_votes * held)
 
-    def _is_fringe(self, candidate: Candidate) -> bool:
-        return any(other.alerted and candidate.is_fringe_of(other) for other in self._roster)
+    def _forget(self, presence: _Presence) -> None:
+        del self._present[presence.number]
+        self._register.forget(presence.number)
 
-    def _weigh(self, candidate: Candidate, name: str) -> Iterator[Heard]:
-        votes, was_alerted = candidate.ballot.votes, candidate.alerted
-        needed = self._clear_votes if was_alerted else self._raise_votes(name, candidate.center_hz)
-        candidate.alerted = votes >= needed
-        candidate.peak_votes = max(votes, candidate.peak_votes * was_alerted)
-        if candidate.alerted != was_alerted:
-            yield self._heard(candidate)
-
-    def _heard(self, candidate: Candidate) -> Heard:
-        return candidate.heard(by_model=candidate is self._model)
+    def _heard(self, presence: _Presence) -> Heard:
+        return presence.heard(by_model=presence is self._model)
 
 
-def _soft_vote(opinions: Iterable[Opinion], looks: int) -> tuple[str, float]:
+def _leading_label(opinions: Iterable[Opinion], count: int) -> tuple[str, float]:
     shares: Counter[str] = Counter()
     for opinion in opinions:
-        shares[opinion.label] += opinion.probability / looks  # type: ignore[assignment]
+        shares[opinion.label] += opinion.probability / count  # type: ignore[assignment]
     return shares.most_common(1)[0]
 
 

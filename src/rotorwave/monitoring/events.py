@@ -1,7 +1,7 @@
 """What a sensor says, and the interface of those who listen."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from rotorwave.monitoring.situation import Heard
@@ -75,6 +75,7 @@ class Status(Event):
     backlog_s: float
     problems: list[Problem]
     blind_spots: dict[str, str]
+    partial_coverage: dict[str, str] = field(default_factory=dict)
     classification: dict[str, Any] | None
     emitters: list[Heard]
 

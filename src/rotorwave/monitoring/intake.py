@@ -57,7 +57,7 @@ class Intake:
         self._asked_to_stop, self._stop = stop, threading.Event()
         self._queue: deque[Block] = deque()
         self._changed = threading.Condition()
-        self._position = self._queued_samples = 0
+        self._position = self._queued_samples = self._kept_samples = 0
         self._shedding = self._finished = False
         # Where the last queued block ended, while the time since then is known exactly.
         self._exact_from: int | None = None
@@ -67,6 +67,11 @@ class Intake:
     @property
     def backlog_s(self) -> float:
         return self._queued_samples / self.source.sample_rate_hz
+
+    @property
+    def counts(self) -> tuple[int, int]:
+        """The samples that were queued so far, and those that were dropped."""
+        return self._kept_samples, self.dropped_samples
 
     @property
     def time_s(self) -> float:
@@ -201,6 +206,7 @@ class Intake:
                 gap_samples = None if self._exact_from is None else start - self._exact_from
                 self._queue.append(Block(values, start, piece.center_hz, gap_samples))
                 self._queued_samples += len(values)
+                self._kept_samples += len(values)
                 self._exact_from = self._position
                 self._changed.notify_all()
             else:

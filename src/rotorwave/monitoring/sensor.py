@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -13,17 +14,18 @@ from rotorwave.detection import Detection
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
 from rotorwave.monitoring.alerts import MODEL, Tally
-from rotorwave.monitoring.classifying import ModelStage, fingerprint
 from rotorwave.monitoring.events import Alert, Clear, Event, Observer, Status
 from rotorwave.monitoring.health import Health
 from rotorwave.monitoring.intake import SILENCE_S, Intake
+from rotorwave.monitoring.model_stage import ModelStage
 from rotorwave.monitoring.settings import Settings
-from rotorwave.monitoring.situation import Heard
+from rotorwave.monitoring.situation import Heard, Situation
 from rotorwave.monitoring.sources.source import Source
 from rotorwave.monitoring.warm_up import warm_up
 from rotorwave.pipeline.blocks import Block
 from rotorwave.pipeline.calibration import Calibration
-from rotorwave.pipeline.detectors import Listener
+from rotorwave.pipeline.loop import Pipeline
+from rotorwave.pipeline.problems import Problem
 
 if TYPE_CHECKING:
     from rotorwave.models.model import Model
@@ -44,9 +46,15 @@ class Sensor:
         stop: threading.Event | None = None,
     ) -> None:
         self._source, self._settings, self._calibration = source, settings, calibration
-        self._calibrated_model = bool(
-            model and calibration and calibration.model == fingerprint(model)
+        self._pipeline = pipeline = Pipeline(
+            source,
+            links,
+            model=model,
+            calibration=calibration,
+            on_batch=self._on_batch,
+            on_detections=self._on_detections,
         )
+        self._calibrated_model = bool(model and calibration and calibration.was_made_with(model))
         if calibration:
             self._check_calibration(calibration, has_model=model is not None)
         self._intake = Intake(
@@ -55,24 +63,23 @@ class Sensor:
             duration_s=settings.duration,
             stop=stop or threading.Event(),
         )
-        self._listener = Listener(
-            source.sample_rate_hz,
-            source.sample_format,
-            links,
-            self._on_detections,
-            calibration=calibration,
-            on_batch=self._on_batch,
-        )
         self._tally = Tally(
             links,
+            pipeline.register,
+            pipeline.aircraft,
             window_s=settings.window_s,
             raise_votes=self._raise_votes,
             clear_votes=settings.clear_votes,
         )
-        self._health = Health(self._intake, links, calibration)
-        self._stage = ModelStage(model, source, always=settings.model_always) if model else None
+        self._health = Health(self._intake, pipeline.reception)
+        self._stage = (
+            ModelStage(model, source, pipeline.register.sightings, always=settings.model_always)
+            if model
+            else None
+        )
         self._observers: Sequence[Observer] = ()
         self._alerts = 0
+        self.situation = Situation(0.0)
         self._time_s = self._status_at_s = self._status_clock_s = 0.0
 
     def events(self, observers: Sequence[Observer] = ()) -> Generator[Event, None, None]:
@@ -81,7 +88,7 @@ class Sensor:
         self._observers, self._status_clock_s = observers, time.monotonic()
         with ExitStack() as running:
             running.enter_context(no_progress())
-            running.enter_context(closing(self._listener))
+            running.enter_context(closing(self._pipeline))
             if self._stage:
                 running.enter_context(closing(self._stage))
             running.enter_context(self._intake)
@@ -97,14 +104,14 @@ class Sensor:
             if block:
                 self._take(block)
             elif self._source.live and (intake.trouble or intake.silent_s > SILENCE_S):
-                self._listener.pause()
+                self._pipeline.pause()
                 self._time_s = max(self._time_s, intake.time_s)
             yield from self._decide()
             if intake.silent_s > _FORGET_AFTER_S:
                 yield from self._clear_all("no samples")
             if self._status_is_due():
                 yield self._status(last=False)
-        self._listener.finish()
+        self._pipeline.finish()
         self._time_s = max(self._time_s, intake.time_s)
         yield from self._decide(wait=True)
         yield from self._clear_all("end of stream")
@@ -112,22 +119,20 @@ class Sensor:
 
     def _take(self, block: Block) -> None:
         started_s = time.perf_counter()
-        if block.gap_samples is None:
-            self._listener.finish()
         for observer in self._observers:
             observer.on_block(block)
-        self._listener.feed(block.values, block.start, block.center_hz, follows_on=block.follows_on)
+        self._pipeline.feed(block)
         self._hear_model()
         self._health.add(block, worked_s=time.perf_counter() - started_s)
         self._time_s = max(self._time_s, block.stop / self._source.sample_rate_hz)
 
-    def _on_batch(self, center_hz: float | None, look: SearchedBatch) -> None:
-        self._tally.listened(center_hz, look.stop_s - look.start_s)
-        self._health.add_look(center_hz, look)
+    def _on_batch(self, center_hz: float | None, batch: SearchedBatch) -> None:
+        hearing = self._pipeline.reception.hears(center_hz) and not self._health.overwhelmed
+        self._tally.listened(center_hz, batch.stop_s - batch.start_s, hearing=hearing)
         if self._stage:
-            self._stage.add(center_hz, look)
+            self._stage.add(center_hz, batch)
         for observer in self._observers:
-            observer.on_batch(center_hz, look)
+            observer.on_batch(center_hz, batch)
 
     def _on_detections(self, center_hz: float | None, detections: list[Detection]) -> None:
         self._tally.add(center_hz, detections)
@@ -141,12 +146,25 @@ class Sensor:
     def _decide(self, *, wait: bool = False) -> Iterator[Event]:
         self._intake.pass_on_warnings()
         self._hear_model(wait=wait)
-        for emitter in self._tally.decide():
-            yield self._change(emitter, "gone")
+        yield from self._announce(self._tally.decide(), "gone")
 
     def _clear_all(self, reason: str) -> Iterator[Event]:
-        for emitter in self._tally.clear_all():
+        yield from self._announce(self._tally.clear_all(), reason)
+
+    def _announce(self, changes: list[Heard], reason: str) -> Iterator[Event]:
+        self.situation = Situation(self._time_s, self._tally.contacts, self._problems())
+        for emitter in changes:
             yield self._change(emitter, reason)
+
+    def _problems(self) -> tuple[Problem, ...]:
+        """The sensor's own, one for each code. Its outputs may have more."""
+        reception, stage = self._pipeline.reception, self._stage
+        problems = [*self._health.problems(), *reception.problems()]
+        of_model = stage.problems() if stage else []
+        if tuning := reception.coverage()[1]:
+            # A model may know drones that the table does not.
+            problems.append(replace(tuning, deaf=not stage or bool(of_model)))
+        return tuple({problem.code: problem for problem in [*problems, *of_model]}.values())
 
     def _change(self, emitter: Heard, reason: str) -> Event:
         self._alerts += emitter.alerted
@@ -165,14 +183,14 @@ class Sensor:
     def _status(self, *, last: bool) -> Status:
         self._status_at_s, self._status_clock_s = self._time_s, time.monotonic()
         health, classification = self._health.report(last=last), None
-        for reporter in filter(None, [self._stage, *self._observers]):
-            health["problems"] += reporter.problems()
+        of_outputs = [problem for observer in self._observers for problem in observer.problems()]
         if self._stage:
             label, share = self._tally.classification or (None, 0.0)
-            classification = {"label": label, "share": round(share, 3), "looks": self._stage.looks}
+            classification = {"label": label, "share": round(share, 3), "looks": self._stage.runs}
         return Status(
             **self._stamp(),
             **health,
+            problems=[*self._problems(), *of_outputs],
             last=last,
             alerts=self._alerts,
             classification=classification,
@@ -197,7 +215,6 @@ class Sensor:
 
     def _check_calibration(self, calibration: Calibration, *, has_model: bool) -> None:
         source, settings = self._source, self._settings
-        calibration.check_covers(source.name, source.centers_hz, source.sample_rate_hz)
         for key in ("window_s", "clear_votes"):
             if getattr(calibration, key) != getattr(settings, key):
                 raise InputError(

@@ -4,7 +4,7 @@ import math
 import threading
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from scipy import special
@@ -12,14 +12,12 @@ from scipy import special
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.progress import Advance
 from rotorwave.core.units import format_band, format_count, format_duration
-from rotorwave.detection import Detection
+from rotorwave.detection import Detection, Emitter
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.detection.results import UNKNOWN
 from rotorwave.links import Link
-from rotorwave.monitoring.alerts import MODEL, SLOT_S, Candidate, Roster, most_votes, slot_of
-from rotorwave.monitoring.classifying import fingerprint
+from rotorwave.monitoring.alerts import MODEL, SLOT_S, most_votes, slot_of
 from rotorwave.monitoring.events import Clear, Event, Observer, Status
-from rotorwave.monitoring.health import floor_dbfs
 from rotorwave.monitoring.sensor import Sensor
 from rotorwave.monitoring.settings import Settings
 from rotorwave.monitoring.situation import Heard
@@ -29,7 +27,9 @@ from rotorwave.pipeline.calibration import (
     Calibration,
     Site,
     StandingEmitter,
+    SuspectFigures,
 )
+from rotorwave.pipeline.reception import floor_dbfs
 
 if TYPE_CHECKING:
     from rotorwave.models.model import Model
@@ -43,7 +43,14 @@ _THRESHOLD_MARGIN = 1.1
 # Nothing but a drone in flight sends this, so it is never learned as part of a site.
 _PROOF_OF_A_DRONE = "dji-droneid"
 # The other problems are about the work, and say nothing against the background.
-_SIGNAL_PROBLEMS = ("saturated", "gain-too-low", "bad-samples", "out-of-band", "rate-too-low")
+_SIGNAL_PROBLEMS = (
+    "saturated",
+    "gain-too-low",
+    "bad-samples",
+    "out-of-band",
+    "rate-too-low",
+    "blinded",
+)
 
 
 class Thresholds(NamedTuple):
@@ -76,41 +83,62 @@ def choose_thresholds(
     return Thresholds(raised, left, most_per_hour(left + len(raised), duration_s))
 
 
+@dataclass
+class _Spell:
+    """An emitter for as long as the sensor kept it, with the tenths of a second that it was on."""
+
+    emitter: Emitter
+    slots: int = 0
+    # Detections come up to a few seconds out of order.
+    recent_slots: deque[int] = field(default_factory=lambda: deque(maxlen=64))
+
+
 class _Survey:
     """All that was heard at one tuning."""
 
     def __init__(self) -> None:
         self.duration_s = self.floor_sum_dbfs = 0.0
         self.alarms: list[tuple[Heard, str]] = []
-        self._roster = Roster(lambda _: 0.0)
-        self._slots: Counter[Candidate] = Counter()
-        # Detections come up to a few seconds out of order.
-        self._recent: dict[Candidate, deque[tuple[int, int]]] = defaultdict(
-            lambda: deque(maxlen=64)
-        )
+        self._spells: dict[tuple[int, int], _Spell] = {}
 
     def add(self, source_number: int, found: Detection) -> None:
-        candidate, slot = self._roster.add(None, found), (source_number, slot_of(found))
-        if slot not in (recent := self._recent[candidate]):
-            recent.appendleft(slot)
-            self._slots[candidate] += 1
+        if spell := self._spells.get(key := (source_number, found.emitter.id)):
+            spell.emitter.add(found)
+        else:
+            spell = self._spells[key] = _Spell(Emitter.of(found))
+        if (slot := slot_of(found)) not in spell.recent_slots:
+            spell.recent_slots.appendleft(slot)
+            spell.slots += 1
 
     @property
     def standing(self) -> tuple[StandingEmitter, ...]:
+        """Spells that one entry would explain count together, as do those of several recordings."""
+        slots: Counter[StandingEmitter] = Counter()
+        for spell in sorted(self._spells.values(), key=lambda spell: -spell.emitter.peak_snr_db):
+            emitter = spell.emitter
+            typical = replace(emitter.best, emitter=emitter.identity)
+            known = next((entry for entry in slots if entry.explains(typical)), None)
+            slots[known or _entry_for(emitter)] += spell.slots
+        least = _STANDING_SHARE * self.duration_s / SLOT_S
         return tuple(
-            StandingEmitter(
-                best.link,
-                best.drone,
-                best.hops,
-                round((candidate.emitter if best.hops else best).low_hz),
-                round((candidate.emitter if best.hops else best).high_hz),
-                candidate.strongest_snr_db,
-            )
-            for candidate, slots in self._slots.most_common()
-            for best in [candidate.emitter.best]
-            if slots >= max(2, _STANDING_SHARE * self.duration_s / SLOT_S)
-            and not (best.link == UNKNOWN and best.hops)
+            entry
+            for entry, count in slots.most_common()
+            # A suspect in a drone-free background is the site's own, however seldom it is on.
+            if entry.suspect
+            or (count >= max(2, least) and not (entry.link == UNKNOWN and entry.hops))
         )
+
+
+def _entry_for(emitter: Emitter) -> StandingEmitter:
+    return StandingEmitter(
+        emitter.link,
+        emitter.drone,
+        emitter.latest.hops,
+        round(emitter.low_hz),
+        round(emitter.high_hz),
+        emitter.peak_snr_db,
+        SuspectFigures.of(emitter.measurements) if emitter.suspect else None,
+    )
 
 
 class _Surveyor(Observer):
@@ -124,11 +152,11 @@ class _Surveyor(Observer):
         self._said: set[str] = set()
         self.simulated.add(source.simulated)
 
-    def on_batch(self, center_hz: float | None, look: SearchedBatch) -> None:
+    def on_batch(self, center_hz: float | None, batch: SearchedBatch) -> None:
         survey = self.surveys[center_hz, self._source.sample_rate_hz]
-        duration_s = look.stop_s - look.start_s
+        duration_s = batch.stop_s - batch.start_s
         survey.duration_s += duration_s
-        survey.floor_sum_dbfs += duration_s * floor_dbfs(look)
+        survey.floor_sum_dbfs += duration_s * floor_dbfs(batch)
         self._advance(duration_s)
 
     def on_detections(self, center_hz: float | None, detections: list[Detection]) -> None:
@@ -177,7 +205,7 @@ def learn_calibration(
         per_hour,
         settings.window_s,
         settings.clear_votes,
-        fingerprint(model) if model else None,
+        model.fingerprint if model else None,
         "mixed" if len(marks) > 1 else "simulated" if True in marks else "real",
         tuple(
             _conclude(survey, center_hz, rate_hz, settings, per_hour)
@@ -208,6 +236,12 @@ def _conclude(
             f"raise no alert on {where} at an SNR up to "
             f"{emitter.strongest_snr_db + STANDING_MARGIN_DB:.0f} dB. If that was a drone, "
             "calibrate again without it."
+        )
+    if count := sum(bool(emitter.suspect) for emitter in standing):
+        warn(
+            f"The background at {site.tuning} holds {format_count(count, 'suspect')}: signals with "
+            "the same measurements will not be reported. If one was a drone, calibrate again "
+            "without it."
         )
     if chosen.supported_per_hour > per_hour:
         if chosen.alarms:

@@ -1,11 +1,10 @@
 """What a sensor knows at one moment: who is on the air, and whether it can hear."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
-from rotorwave.pipeline.problems import Problem
-
-Level = Literal["drone", "suspect", "friendly"]
+from rotorwave.pipeline.aircraft import Level
+from rotorwave.pipeline.problems import TUNING_CODES, Problem
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,3 +79,8 @@ class Situation:
     @property
     def deaf(self) -> bool:
         return any(problem.deaf for problem in self.problems)
+
+    @property
+    def interrupted(self) -> bool:
+        """Deaf to what it could hear before, and not merely tuned where no listed link is."""
+        return any(p.deaf and p.code not in TUNING_CODES for p in self.problems)

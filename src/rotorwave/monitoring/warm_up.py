@@ -1,4 +1,4 @@
-"""A rehearsal of the detector, so that a radio does not run while its loops are compiled."""
+"""A first run of the detector, so that a radio does not run while its loops are compiled."""
 
 from functools import cache
 

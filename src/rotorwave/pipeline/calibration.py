@@ -6,19 +6,55 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from types import NoneType
-from typing import Any
+from typing import TYPE_CHECKING, Any, get_args
 
+from rotorwave.core.cache import digest
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.files import PathLike, atomic_path
 from rotorwave.core.units import format_hz, format_rate
 from rotorwave.detection import Detection
+from rotorwave.detection.measurements import Measurements, Modulation, ModulationKind
+from rotorwave.pipeline.likeness import alike
 
-FORMAT, FORMAT_VERSION = "rotorwave-calibration", 1
+if TYPE_CHECKING:
+    from rotorwave.models.model import Model
+
+FORMAT, FORMAT_VERSION = "rotorwave-calibration", 2
 # A signal this much stronger than a standing emitter ever was is something else.
 STANDING_MARGIN_DB = 6.0
 # Centres are the same if they differ by less than this share of the sample rate.
 _SAME_CENTER = 0.01
 _MAX_BYTES = 1 << 24
+# Version 1 knew a model by these facts alone. Such a digest is kept under this prefix.
+_V1_MODEL_KEYS = ("model", "settings", "classes", "not_drones", "tuning", "provenance", "history")
+_V1_MODEL = "without weights:"
+
+
+@dataclass(frozen=True)
+class SuspectFigures:
+    """What tells one of the site's own suspects from a stranger."""
+
+    bandwidth_hz: float
+    continuous: bool
+    burst_lengths_s: tuple[float, ...]
+    period_s: float | None
+    modulation: ModulationKind | None
+
+    @classmethod
+    def of(cls, measured: Measurements) -> "SuspectFigures":
+        lengths_s = measured.burst_lengths_s or tuple(filter(None, [measured.burst_s]))
+        kind = measured.modulation.kind if measured.modulation else None
+        return cls(measured.bandwidth_hz, measured.continuous, lengths_s, measured.period_s, kind)
+
+    def fit(self, measured: Measurements) -> bool:
+        known = Measurements(
+            self.bandwidth_hz,
+            self.continuous,
+            burst_lengths_s=self.burst_lengths_s,
+            period_s=self.period_s,
+            modulation=Modulation(self.modulation) if self.modulation else None,
+        )
+        return alike(known, measured)
 
 
 @dataclass(frozen=True)
@@ -31,14 +67,23 @@ class StandingEmitter:
     low_hz: float
     high_hz: float
     strongest_snr_db: float
+    suspect: SuspectFigures | None = None
 
     def explains(self, found: Detection) -> bool:
-        if (found.link, found.hops) != (self.link, self.hops):
+        if found.link != self.link or (found.suspect and not self.suspect):
             return False
+        if self.suspect:
+            if not self.suspect.fit(found.emitter.measurements):
+                return False
+            # Its clock and its packets know it wherever it stands. A video link shows too little.
+            if self.hops and self.suspect.period_s and found.emitter.measurements.period_s:
+                return True
         shared_hz = min(self.high_hz, found.high_hz) - max(self.low_hz, found.low_hz)
         return (
-            self.hops or shared_hz > 0.5 * (found.high_hz - found.low_hz)
-        ) and found.snr_db <= self.strongest_snr_db + STANDING_MARGIN_DB
+            found.hops == self.hops
+            and (self.hops or shared_hz > 0.5 * (found.high_hz - found.low_hz))
+            and found.snr_db <= self.strongest_snr_db + STANDING_MARGIN_DB
+        )
 
 
 @dataclass(frozen=True)
@@ -66,7 +111,7 @@ class Site:
         if not any(emitter.explains(found) for emitter in self.standing):
             return found
         evidence = f"{found.evidence}; always on the air at this site"
-        return replace(found, drone=False, standing=True, evidence=evidence)
+        return replace(found, drone=False, suspect=False, standing=True, evidence=evidence)
 
 
 @dataclass(frozen=True)
@@ -84,6 +129,13 @@ class Calibration:
     def supported(self) -> bool:
         """Whether the background was long and quiet enough to vouch for the rate asked for."""
         return all(site.supported_per_hour <= self.false_alarms_per_hour for site in self.sites)
+
+    def was_made_with(self, model: "Model") -> bool:
+        if self.model and self.model.startswith(_V1_MODEL):
+            facts = {key: model.to_json()[key] for key in _V1_MODEL_KEYS}
+            facts["settings"].pop("emitters", None)
+            return self.model == _V1_MODEL + digest(json.dumps(facts, sort_keys=True, default=str))
+        return self.model == model.fingerprint
 
     def site(self, center_hz: float | None, sample_rate_hz: float) -> Site | None:
         for site in self.sites:
@@ -125,12 +177,14 @@ class Calibration:
     @classmethod
     def load(cls, path: PathLike) -> "Calibration":
         content = read_calibration(path)
-        if content.get("format_version") != FORMAT_VERSION:
+        if (version := content.get("format_version")) not in (1, FORMAT_VERSION):
             raise InputError(
-                f"{path}: has format version {content.get('format_version')!r}, and this rotorwave "
-                f"reads {FORMAT_VERSION}. Update rotorwave, or run calibrate again."
+                f"{path}: has format version {version!r}, and this rotorwave reads up to "
+                f"{FORMAT_VERSION}. Update rotorwave, or run calibrate again."
             )
         try:
+            if version == 1:
+                _migrate_from_v1(content)
             if not content["sites"]:
                 raise ValueError("it has no site")
             return cls(
@@ -165,6 +219,14 @@ def read_calibration(path: PathLike) -> dict[str, Any]:
     return content
 
 
+def _migrate_from_v1(content: dict[str, Any]) -> None:
+    if content["model"] is not None:
+        content["model"] = _V1_MODEL + _typed(content["model"], str)
+    for site in content["sites"]:
+        for emitter in site["standing"]:
+            emitter["suspect"] = None
+
+
 def _number(value: Any) -> float:
     if type(value) not in (int, float) or not math.isfinite(value):
         raise ValueError(f"{value!r} is not a number")
@@ -183,6 +245,18 @@ def _typed(value: Any, *kinds: type) -> Any:
     return value
 
 
+def _suspect_figures(entry: dict[str, Any]) -> SuspectFigures:
+    if entry["modulation"] not in (None, *get_args(ModulationKind)):
+        raise ValueError(f"{entry['modulation']!r} is not a modulation")
+    return SuspectFigures(
+        _positive(entry["bandwidth_hz"]),
+        _typed(entry["continuous"], bool),
+        tuple(map(_positive, entry["burst_lengths_s"])),
+        None if entry["period_s"] is None else _positive(entry["period_s"]),
+        entry["modulation"],
+    )
+
+
 def _site(entry: dict[str, Any]) -> Site:
     center_hz = entry["center_frequency_hz"]
     return Site(
@@ -192,7 +266,10 @@ def _site(entry: dict[str, Any]) -> Site:
                 _typed(emitter["link"], str),
                 _typed(emitter["drone"], bool),
                 _typed(emitter["hops"], bool),
-                *(_number(emitter[key]) for key in ("low_hz", "high_hz", "strongest_snr_db")),
+                _number(emitter["low_hz"]),
+                _number(emitter["high_hz"]),
+                _number(emitter["strongest_snr_db"]),
+                None if emitter["suspect"] is None else _suspect_figures(emitter["suspect"]),
             )
             for emitter in entry["standing"]
         ),

@@ -1,98 +1,99 @@
-"""The one way into the detector for `scan` and `watch`: a detector for each centre frequency."""
+"""A detector for each centre frequency that a stream visits."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 
 from rotorwave.detection import Detection, Detector
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
-from rotorwave.pipeline.calibration import Calibration
-from rotorwave.recordings.sample_format import SampleFormat, Values
+from rotorwave.pipeline.blocks import Block, Stream
 
 # A flowgraph may retune without end; the centre heard longest ago is then forgotten.
 MAX_CENTERS = 64
 
 
-class Listener:
-    """Takes stretches of samples in order of time, and measures no burst across two of them.
+@dataclass(frozen=True, eq=False)
+class Tuned:
+    """One detector, which began at the stream's sample ``start``."""
 
-    Each centre keeps its tracks and its floor while the receiver is elsewhere, until `finish`.
+    detector: Detector
+    center_hz: float | None
+    start: int
+
+    @property
+    def searched_s(self) -> float:
+        return self.detector.searched_samples / self.detector.grid.sample_rate_hz
+
+
+class DetectorBank:
+    """Takes blocks in order of time, and measures no burst across a gap or a retuning.
+
+    Each centre keeps its emitters and its floor for as long as the time is known.
     """
 
     def __init__(
         self,
-        sample_rate_hz: float,
-        sample_format: SampleFormat,
+        stream: Stream,
         links: Mapping[str, Link],
-        on_detections: Callable[[float | None, list[Detection]], None],
+        emitter_ids: Iterator[int],
         *,
-        calibration: Calibration | None = None,
-        on_batch: Callable[[float | None, SearchedBatch], None] | None = None,
+        on_batch: Callable[[float | None, SearchedBatch], None],
+        on_detections: Callable[[Tuned, list[Detection]], None],
     ) -> None:
         self.searched_samples = self.damaged_samples = 0
-        self._rate_hz, self._format, self._links = sample_rate_hz, sample_format, links
-        self._calibration, self._on_detections, self._on_batch = (
-            calibration,
-            on_detections,
-            on_batch,
-        )
-        # With each, the sample at which it began.
-        self._detectors: dict[float | None, tuple[Detector, int]] = {}
-        self._center_hz: float | None = None
-        self._next_sample: int | None = None
+        self._stream, self._links, self._emitter_ids = stream, links, emitter_ids
+        self._on_batch, self._on_detections = on_batch, on_detections
+        self._by_center: dict[float | None, Tuned] = {}
+        self._running: Tuned | None = None
 
-    def feed(
-        self, values: Values, start: int, center_hz: float | None, *, follows_on: bool = True
-    ) -> None:
-        """Take samples from number ``start`` on. A jump or another centre begins a new stretch."""
-        if not follows_on or (start, center_hz) != (self._next_sample, self._center_hz):
+    def feed(self, block: Block) -> None:
+        if block.gap_samples is None:
+            self.finish()
+        running = self._running
+        if not (running and block.follows_on and running.center_hz == block.center_hz):
             self.pause()
-            self._tune(start, center_hz)
-        self._next_sample = start + len(values)
-        self._report(center_hz, self._detectors[center_hz][0].feed(values))
+            running = self._running = self._tune(block)
+        self._on_detections(running, running.detector.feed(block.values, copy=False))
 
     def pause(self) -> None:
-        """End the stretch, and search what is left of it."""
-        if self._next_sample is not None:
-            self._next_sample = None
-            self._report(self._center_hz, self._detectors[self._center_hz][0].pause())
+        """Search what is left of the samples that were fed."""
+        running, self._running = self._running, None
+        if running:
+            self._on_detections(running, running.detector.pause())
 
     def finish(self) -> None:
-        """Report all that is held back. What is fed next is unrelated to what came before."""
-        self._next_sample = None
-        for center_hz in list(self._detectors):
+        """Report all that is held back, and end every detector."""
+        self._running = None
+        for center_hz in list(self._by_center):
             self._retire(center_hz)
 
     def close(self) -> None:
-        for detector, _ in self._detectors.values():
-            detector.close()
+        for tuned in self._by_center.values():
+            tuned.detector.close()
 
-    def _tune(self, start: int, center_hz: float | None) -> None:
-        self._center_hz = center_hz
-        if center_hz in self._detectors:
-            detector, first = self._detectors[center_hz] = self._detectors.pop(center_hz)
-            detector.resume(start - first)
-            return
-        detector = Detector(
-            self._rate_hz,
-            center_hz,
-            links=self._links,
-            sample_format=self._format,
-            start_s=start / self._rate_hz,
-            on_batch=partial(self._on_batch, center_hz) if self._on_batch else None,
-        )
-        self._detectors[center_hz] = detector, start
-        if len(self._detectors) > MAX_CENTERS:
-            self._retire(next(iter(self._detectors)))
+    def _tune(self, block: Block) -> Tuned:
+        stream, center_hz = self._stream, block.center_hz
+        if tuned := self._by_center.pop(center_hz, None):
+            tuned.detector.resume(block.start - tuned.start)
+        else:
+            detector = Detector(
+                stream.sample_rate_hz,
+                center_hz,
+                links=self._links,
+                sample_format=stream.sample_format,
+                start_s=block.start / stream.sample_rate_hz,
+                on_batch=partial(self._on_batch, center_hz),
+                emitter_ids=self._emitter_ids,
+            )
+            tuned = Tuned(detector, center_hz, block.start)
+        self._by_center[center_hz] = tuned
+        if len(self._by_center) > MAX_CENTERS:
+            self._retire(next(iter(self._by_center)))
+        return tuned
 
     def _retire(self, center_hz: float | None) -> None:
-        detector, _ = self._detectors.pop(center_hz)
-        self._report(center_hz, detector.flush())
-        self.searched_samples += detector.searched_samples
-        self.damaged_samples += detector.damaged_samples
-
-    def _report(self, center_hz: float | None, detections: list[Detection]) -> None:
-        if self._calibration and (site := self._calibration.site(center_hz, self._rate_hz)):
-            detections = [site.screen(detection) for detection in detections]
-        if detections:
-            self._on_detections(center_hz, detections)
+        tuned = self._by_center.pop(center_hz)
+        self._on_detections(tuned, tuned.detector.flush())
+        self.searched_samples += tuned.detector.searched_samples
+        self.damaged_samples += tuned.detector.damaged_samples

@@ -3,6 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
+TUNING_CODES = ("out-of-band", "rate-too-low", "too-short")
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -17,3 +19,7 @@ class Problem:
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
+
+
+def model_problem(error: Exception | str) -> Problem:
+    return Problem("model", f"The model cannot be used, so the detector alone decides. {error}")

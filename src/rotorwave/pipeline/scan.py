@@ -1,28 +1,36 @@
-"""One recording in, one verdict out."""
+"""One recording through the pipeline, and one verdict out."""
 
+import bisect
+import itertools
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.progress import progress
 from rotorwave.core.units import format_count, format_duration
 from rotorwave.detection import Detection, Emitter
-from rotorwave.detection.coverage import blind_spots
+from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.results import MAX_DETECTIONS
 from rotorwave.links import Link, link_table
 from rotorwave.models.model import Classification, Model
+from rotorwave.pipeline.aircraft import Aircraft, with_band_label
+from rotorwave.pipeline.blocks import Stream, read_blocks
 from rotorwave.pipeline.calibration import Calibration
-from rotorwave.pipeline.reading import DetectionPass, TappedStore
+from rotorwave.pipeline.loop import Pipeline
+from rotorwave.pipeline.problems import Problem, model_problem
 from rotorwave.recordings.recording import Recording
+
+Verdict = Literal["drone", "suspect", "friendly", "cannot tell", "no drone"]
 
 
 @dataclass(frozen=True)
 class ScanResult:
     """``drone`` is true if a detection is a drone's, or the model names a class that is one.
 
-    ``blind_spots`` holds the drone links that this recording could not show, with the reason.
+    ``blind_spots`` holds the drone links that this recording could not show, with the reason, and
+    ``partial_coverage`` those that it could show on only some channels. Times are the file's own.
     """
 
     recording: Recording = field(repr=False)
@@ -31,11 +39,41 @@ class ScanResult:
     emitters: list[Emitter]
     blind_spots: dict[str, str] = field(repr=False)
     classification: Classification | None = None
-    model_says_drone: bool = False
+    aircraft: list[Aircraft] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    partial_coverage: dict[str, str] = field(default_factory=dict, repr=False)
+    links: Mapping[str, Link] = field(default_factory=link_table, repr=False)
 
     @property
     def file(self) -> str:
         return self.recording.name
+
+    @property
+    def suspect(self) -> bool:
+        return any(one.level == "suspect" for one in self.aircraft) or any(
+            emitter.suspect for one in self.aircraft if not one.friendly for emitter in one.emitters
+        )
+
+    @property
+    def verdict(self) -> Verdict:
+        if self.aircraft:
+            return self.aircraft[0].level
+        return "cannot tell" if any(problem.deaf for problem in self.problems) else "no drone"
+
+    @property
+    def headline(self) -> str:
+        """The verdict in words."""
+        if self.verdict == "drone":
+            links = dict.fromkeys(
+                e.link for one in self.aircraft if not one.friendly for e in one.emitters if e.drone
+            )
+            return f"DRONE ({', '.join(links) or 'by the model alone'})"
+        return {
+            "suspect": "POSSIBLE DRONE (an unlisted link)",
+            "friendly": "only friendly aircraft found",
+            "cannot tell": "cannot tell",
+            "no drone": "no drone found",
+        }[self.verdict]
 
     @property
     def blind_spots_by_reason(self) -> dict[str, list[str]]:
@@ -44,13 +82,30 @@ class ScanResult:
             for reason in self.blind_spots.values()
         }
 
-    def to_json(self) -> dict[str, Any]:
+    def channel_name(self, emitter: Emitter) -> str | None:
+        """As pilots call it, such as R1."""
+        link, center_hz = self.links.get(emitter.link), (emitter.low_hz + emitter.high_hz) / 2
+        if not link or emitter.latest.hops:
+            return None
+        return next(filter(None, (mode.channel_name(center_hz) for mode in link.modes)), None)
+
+    def to_json(self, *, explain: bool = False) -> dict[str, Any]:
         named = {"classification": self.classification.to_json()} if self.classification else {}
         return {
             "file": self.file,
+            "verdict": self.verdict,
             "drone": self.drone,
-            "emitters": [emitter.to_json() for emitter in self.emitters],
+            "suspect": self.suspect,
+            "problems": [problem.to_json() for problem in self.problems],
+            "aircraft": [one.to_json() for one in self.aircraft],
+            "emitters": [
+                emitter.to_json()
+                | {"channel": self.channel_name(emitter)}
+                | (_explanation(emitter) if explain else {})
+                for emitter in self.emitters
+            ],
             "blind_spots": self.blind_spots,
+            "partial_coverage": self.partial_coverage,
             **named,
             "detections": [detection.to_json() for detection in self.detections],
         }
@@ -63,66 +118,132 @@ def scan_recording(
     calibration: Calibration | None = None,
 ) -> ScanResult:
     """Detect and, with a model, classify. Either way the samples are read once."""
-    links, classification = links or link_table(), None
-    if calibration:
-        calibration.check_covers(
-            recording.name, [hz for _, hz in recording.captures], recording.sample_rate_hz
-        )
-    with (
-        progress(f"Scanning {recording.name}", len(recording)) as advance,
-        closing(DetectionPass(recording, links, advance, calibration)) as reading,
-    ):
-        if model:
-            tapped = TappedStore(recording.sample_format, recording.store, reading)
-            classification = model.classify(replace(recording, store=tapped))
-        reading.finish()
-    _check(recording, reading, classified=classification is not None)
-
-    emitters = reading.sightings.emitters
-    seen = {emitter.link for emitter in emitters}
-    unseen = blind_spots(
-        {name: link for name, link in links.items() if name not in seen},
-        sample_rate_hz=recording.sample_rate_hz,
-        centers_hz=list({span.center_frequency_hz for span in recording.spans}),
-        duration_s=max(span.stop - span.start for span in recording.spans)
-        / recording.sample_rate_hz,
+    links, rate_hz, spans = links or link_table(), recording.sample_rate_hz, recording.spans
+    centers_hz = tuple(dict.fromkeys(span.center_frequency_hz for span in spans))
+    stream = Stream(recording.name, rate_hz, recording.sample_format, centers_hz)
+    pipeline = Pipeline(
+        stream, links, model=model, calibration=calibration, max_detections=MAX_DETECTIONS
     )
-    by_model = bool(classification and classification.drone)
+    classification, problems = None, []
+    with ExitStack() as running:
+        running.enter_context(closing(pipeline))
+        advance = running.enter_context(progress(f"Scanning {stream.name}", len(recording)))
+        voter = model and running.enter_context(
+            model.stream(stream.name, rate_hz, stream.sample_format)
+        )
+        blocks = read_blocks(recording, CellGrid(rate_hz).block_samples)
+        position = 0
+        for block in running.enter_context(closing(blocks)):
+            pipeline.feed(block)
+            if voter:
+                voter.feed(block.values, position, block.center_hz, after_gap=not block.follows_on)
+            position += len(block.values)
+            advance(len(block.values))
+        pipeline.finish()
+        emitters = pipeline.register.sightings.emitters
+        if voter:
+            try:
+                classification = voter.finish([e for e in emitters if not e.latest.standing])
+            except InputError as error:
+                problems.append(model_problem(error))
+    aircraft = pipeline.aircraft(emitters)
+    if classification:
+        aircraft = with_band_label(aircraft, classification)
+    else:
+        _refuse_if_unusable(recording, pipeline)
+
+    coverage, tuning_problem = pipeline.reception.coverage(_longest_run_s(recording))
+    if tuning_problem and not aircraft:
+        # A model may know drones that the table does not.
+        problems.insert(0, replace(tuning_problem, deaf=not classification))
+    seen = {emitter.link for emitter in emitters}
     return ScanResult(
         recording,
-        by_model or any(emitter.drone for emitter in emitters),
-        reading.sightings.detections,
+        bool(classification and classification.drone) or any(e.drone for e in emitters),
+        _in_file_time(recording, pipeline),
         emitters,
-        unseen,
+        {link: why for link, why in coverage.blind_spots.items() if link not in seen},
         classification,
-        by_model,
+        aircraft,
+        [*_signal_problems(pipeline), *problems],
+        coverage.partial,
+        links,
     )
 
 
-def _check(recording: Recording, reading: DetectionPass, *, classified: bool) -> None:
-    """A model has already refused, or warned of, samples that are not worth scanning."""
-    name, listener = recording.name, reading.listener
-    if reading.sightings.omitted:
+def _explanation(emitter: Emitter) -> dict[str, Any]:
+    candidates = [
+        {
+            "link": candidate.link,
+            "mode": candidate.mode,
+            "drone": candidate.drone,
+            "score": round(candidate.score, 2),
+            "terms": [{"what": what, "score": round(score, 2)} for what, score in candidate.terms],
+        }
+        for candidate in emitter.identity.candidates
+    ]
+    return {"reason": emitter.identity.reason, "candidates": candidates}
+
+
+def _longest_run_s(recording: Recording) -> float:
+    """The most signal that one detector gets: at one centre, with no gap of unknown length."""
+    longest, run = 0, dict[float | None, int]()
+    for span in recording.spans:
+        if span.gap_samples is None:
+            run.clear()
+        center_hz = span.center_frequency_hz
+        run[center_hz] = run.get(center_hz, 0) + span.stop - span.start
+        longest = max(longest, run[center_hz])
+    return longest / recording.sample_rate_hz
+
+
+def _in_file_time(recording: Recording, pipeline: Pipeline) -> list[Detection]:
+    """Take the gaps out of the emitters' times and the detections', which are returned."""
+    sightings, rate_hz = pipeline.register.sightings, recording.sample_rate_hz
+    if sightings.omitted:
         warn(
-            f"{name}: listing only the first {MAX_DETECTIONS:,} detections of each link. "
-            f"The other {reading.sightings.omitted:,} count toward the emitters and the verdict."
+            f"{recording.name}: listing only the first {MAX_DETECTIONS:,} detections of each link. "
+            f"The other {sightings.omitted:,} count toward the emitters and the verdict."
         )
-    if classified:
-        return
-    if not listener.searched_samples:
+    spans = recording.spans
+    missing = [0, *itertools.accumulate(span.gap_samples or 0 for span in spans[1:])]
+    if not missing[-1]:
+        return sightings.detections
+    # A burst's edge may lie a little outside its span, so each gap is split in the middle.
+    middles_s = [
+        (span.start + (before + after) / 2) / rate_hz
+        for span, (before, after) in zip(spans[1:], itertools.pairwise(missing), strict=True)
+    ]
+
+    def file_time(time_s: float) -> float:
+        return time_s - missing[bisect.bisect(middles_s, time_s)] / rate_hz
+
+    def moved(found: Detection) -> Detection:
+        return replace(found, start_s=file_time(found.start_s), stop_s=file_time(found.stop_s))
+
+    for emitter in sightings.emitters:
+        emitter.best, emitter.latest = moved(emitter.best), moved(emitter.latest)
+        emitter.start_s, emitter.stop_s = file_time(emitter.start_s), file_time(emitter.stop_s)
+    return [moved(found) for found in sightings.detections]
+
+
+def _signal_problems(pipeline: Pipeline) -> list[Problem]:
+    problems, damaged = pipeline.reception.summary(), pipeline.detectors.damaged_samples
+    # The levels come from a thin sample, which a few of these slip through.
+    if damaged and not any(problem.code == "bad-samples" for problem in problems):
+        message = f"NaN or overflow in {format_count(damaged, 'sample')}, read as silence."
+        problems.append(Problem("bad-samples", message))
+    return problems
+
+
+def _refuse_if_unusable(recording: Recording, pipeline: Pipeline) -> None:
+    name, detectors = recording.name, pipeline.detectors
+    if not detectors.searched_samples:
         raise InputError(
             f"{name}: is too short. It lasts {format_duration(recording.duration_s)}, and no "
             "stretch between breaks is long enough to hold a burst. Record for longer."
         )
-    if listener.damaged_samples >= listener.searched_samples:
-        raise InputError(
-            f"{name}: holds no usable number, only NaN or overflowing values. "
-            "Check --format, or record it again."
-        )
-    if listener.damaged_samples:
-        warn(
-            f"{name}: {format_count(listener.damaged_samples, 'sample')} are NaN or overflow, and "
-            "were read as silence. If that is most of them, check --format."
-        )
-    if not reading.heard_anything:
-        warn(f"{name}: every sample is the same. Check the antenna, the gain and --format.")
+    if detectors.damaged_samples >= detectors.searched_samples:
+        causes = [p.message for p in pipeline.reception.summary() if p.code == "bad-samples"]
+        cause = causes[0] if causes else "Check --format, or record it again."
+        raise InputError(f"{name}: holds no usable number, only NaN or overflowing values. {cause}")

@@ -1,9 +1,11 @@
 """A recording, played as if it were arriving."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from threading import Event
 
-from rotorwave.monitoring.sources.source import Arrivals, Piece, Source
+from rotorwave.monitoring.sources.source import Arrivals, Gap, Piece, Source
+from rotorwave.pipeline.blocks import read_blocks
 from rotorwave.recordings.recording import Recording
 
 
@@ -29,12 +31,12 @@ class Replay(Source):
 
     def read(self, block_samples: int, stop: Event) -> Arrivals:
         while True:
-            with self.recording.store.open_views() as read:
-                for span in self.recording.spans:
-                    for start in range(span.start, span.stop, block_samples):
-                        if stop.is_set():
-                            return
-                        values = read(start, min(start + block_samples, span.stop))
-                        yield Piece(values, span.center_frequency_hz, start == span.start)
+            with closing(read_blocks(self.recording, block_samples)) as blocks:
+                for block in blocks:
+                    if stop.is_set():
+                        return
+                    if block.gap_samples:
+                        yield Gap(block.gap_samples, lost=False)
+                    yield Piece(block.values, block.center_hz, block.gap_samples is None)
             if not self.endless:
                 return

@@ -8,6 +8,7 @@ from threading import Event
 import numpy as np
 
 from rotorwave.core.errors import InputError
+from rotorwave.pipeline.blocks import Stream
 from rotorwave.recordings.sample_format import SampleFormat, Values
 
 # No read waits longer than this, so that a request to stop is seen.
@@ -46,19 +47,13 @@ Arrivals = Generator[Arrival, None, None]
 
 
 @dataclass
-class Source(ABC):
+class Source(Stream, ABC):
     """A ``live`` source cannot wait for its reader. A ``paced`` one must be slowed to real time."""
 
-    name: str
-    sample_rate_hz: float
-    sample_format: SampleFormat
-    centers_hz: tuple[float | None, ...]
     live: bool = field(default=False, kw_only=True)
     paced: bool = field(default=False, kw_only=True)
     endless: bool = field(default=False, kw_only=True)
     simulated: bool = field(default=False, kw_only=True)
-    # The width of the receiver's filter, where it is known.
-    bandwidth_hz: float | None = field(default=None, kw_only=True)
     # What to check when nothing arrives.
     advice: str = field(default="", kw_only=True)
 
@@ -66,7 +61,7 @@ class Source(ABC):
     def read(self, block_samples: int, stop: Event) -> Arrivals:
         """Pieces of at most a block. After `SourceLostError` it may be called again."""
 
-    def close(self) -> None:  # noqa: B027
+    def close(self) -> None:
         """Release what was claimed before reading began."""
 
 
