@@ -58,7 +58,7 @@ def _fold_outcomes(trial: Trial, fold: Fold, absent: Indices) -> list[Outcome]:
     outcomes = []
     for recording in np.unique(data.segment_recordings[voters]):
         rows = data.features[voters[data.segment_recordings[voters] == recording]]
-        vote = Ballots.cast(predictor, rejector, rows).count()
+        vote = Ballots.cast(predictor, rejector, rows).count(rejector)
         answer = decide(
             vote,
             rejector,

@@ -45,13 +45,14 @@ class Ballots:
     def __getitem__(self, rows: Mask) -> "Ballots":
         return Ballots(self.probabilities[rows], self.distances[rows])
 
-    def count(self) -> "Vote":
-        return Vote(soft_vote(self.probabilities), np.median(self.distances, axis=0))
+    def count(self, exemplars: Exemplars | None) -> "Vote":
+        distances = np.quantile(self.distances, exemplars.quantile if exemplars else 0.5, axis=0)
+        return Vote(soft_vote(self.probabilities), distances)
 
 
 @dataclass(frozen=True)
 class Vote:
-    """A recording's soft vote, and its median distance to each class."""
+    """A recording's soft vote, and its distance to each class."""
 
     shares: Doubles
     distances: Doubles

@@ -42,6 +42,8 @@ class Method(Configurable, ABC):
     blanks_silence: ClassVar[bool] = False
     # The most fits on part of the data that calibration may take.
     refits: ClassVar[int] = 4
+    # The share of a recording's segments that must lie near a class for it to be no stranger.
+    distance_quantile: ClassVar[float] = 0.5
     # Kept in the model file. Raise it when the features change, which outdates trained models.
     features_revision: ClassVar[int] = 1
 

@@ -185,7 +185,7 @@ class ModelStream:
         model, band = self._model, self._band.finish()
         self._warn_of_mismatch(band)
         answer = decide(
-            band.ballots[band.voting].count(),
+            band.ballots[band.voting].count(model.rejector),
             model.rejector,
             has_signal=band.has_signal,
             harmless=[model.classes.index(name) for name in model.not_drones],

@@ -78,8 +78,9 @@ def as_model(model: Model | PathLike) -> Model:
 
 def _from_version_1(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
     names = {"sharpness": "inverse_temperature", "doubt": "smoothing"}
+    rejector = {names.get(key, key): value for key, value in facts["judge"].items()}
     added = {
-        "rejector": {names.get(key, key): value for key, value in facts["judge"].items()},
+        "rejector": rejector and {**rejector, "quantile": 0.5},
         "features_revision": 2 if facts["model"] == "signature" else 1,
     }
     if facts["model"] == "fusion-cnn":
@@ -115,7 +116,7 @@ def _assemble(kind: type[Method], facts: Facts, arrays: Arrays) -> Model:
     probe = np.zeros((1, *model.segmenter.extractor.shape), np.float32)
     try:
         ballots = Ballots.cast(model.predictor, model.rejector, probe)
-        decide(ballots.count(), model.rejector)
+        decide(ballots.count(model.rejector), model.rejector)
         np.take(model.classes, model.rejector.blank_classes if model.rejector else [])
     except Exception as error:  # ONNX Runtime's errors have no narrower common class.
         raise ValueError("predictor") from error

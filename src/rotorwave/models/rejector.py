@@ -15,15 +15,19 @@ _LEAST_VOTE = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class Exemplars:
-    """Training segments as directions from their mean, sorted by class."""
+    """Training segments as directions from their mean, sorted by class.
+
+    A recording's distance to a class is that ``quantile`` of its segments' distances.
+    """
 
     mean: Floats
     scale: Floats
     directions: NDArray[np.float16]
     class_starts: Indices
+    quantile: float
 
     @classmethod
-    def fit(cls, vectors: Floats, targets: Indices) -> "Exemplars":
+    def fit(cls, vectors: Floats, targets: Indices, quantile: float) -> "Exemplars":
         by_class = [vectors[targets == target] for target in range(targets.max() + 1)]
         mean = np.mean([rows.mean(axis=0) for rows in by_class], axis=0)
         within = np.sqrt(np.mean([rows.var(axis=0) for rows in by_class], axis=0))
@@ -31,7 +35,7 @@ class Exemplars:
         overall = vectors.std(axis=0)
         scale = within + 0.1 * (overall + overall.mean()) + np.float32(1e-12)
         directions = _unit((np.concatenate(by_class) - mean) / scale).astype(np.float16)
-        return cls(mean, scale, directions, np.cumsum([0, *map(len, by_class[:-1])]))
+        return cls(mean, scale, directions, np.cumsum([0, *map(len, by_class[:-1])]), quantile)
 
     def distances(self, vectors: Floats) -> Doubles:
         """The cosine distance to each class's nearest, (segments, classes). 1 is unrelated."""

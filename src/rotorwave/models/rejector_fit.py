@@ -41,10 +41,10 @@ def fit_rejector(
     method: Method, predictor: Predictor, examples: Examples, run: Run, blank: Sequence[int] = ()
 ) -> Rejector:
     """``predictor`` is ``method`` fitted on all the examples."""
-    exemplars = _exemplars(predictor, examples, run)
+    exemplars = _exemplars(method, predictor, examples, run)
     trials = []
     for fitted, training, held_out in _holdouts(method, predictor, examples, run):
-        trials += _recordings(fitted, _exemplars(fitted, training, run), held_out, run)
+        trials += _recordings(fitted, _exemplars(method, fitted, training, run), held_out, run)
         if len(trials) >= _ENOUGH_RECORDINGS:
             break
     # Without its own class, each recording is a stranger to the others.
@@ -123,9 +123,11 @@ def _holdouts(
         yield fitted, training, held_out
 
 
-def _exemplars(predictor: Predictor, examples: Examples, run: Run) -> Exemplars:
+def _exemplars(method: Method, predictor: Predictor, examples: Examples, run: Run) -> Exemplars:
     some = examples.thinned(max(20, _EXEMPLARS // examples.class_count), run.seed)
-    return Exemplars.fit(predictor.representation(some.features), some.targets)
+    return Exemplars.fit(
+        predictor.representation(some.features), some.targets, method.distance_quantile
+    )
 
 
 def _recordings(
@@ -136,7 +138,7 @@ def _recordings(
     found = []
     for recording in np.random.default_rng(run.seed).permutation(np.unique(examples.recordings)):
         own = examples[examples.recordings == recording].thinned(50, run.seed)
-        vote = Ballots.cast(predictor, exemplars, own.features).count()
+        vote = Ballots.cast(predictor, exemplars, own.features).count(exemplars)
         found.append((int(own.targets[0]), vote))
         if len(found) == 10 * _ENOUGH_RECORDINGS:
             break

@@ -4,7 +4,7 @@ import math
 import re
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -32,8 +32,10 @@ _INTERFERER_NAMES = {
     "microwave-oven": r"microwave|oven",
 }
 # Large datasets have variety of their own, so these bound the time to train.
-_MAX_COPIED_SAMPLES = 3e9
+_COPIED_SHARE, _COPIED_SAMPLES = 0.25, (3e8, 3e9)
 _MAX_ROWS = 12_000
+# Strangers among pulsed sensors are told by these. The other groups also follow the sitting.
+_KEYING_GROUPS = ("signal", "modulation", "repeats", "channel")
 # The channel is used only if it removes this much error, and at least half of it.
 _CHANNEL_GAIN = 0.15
 
@@ -43,6 +45,8 @@ class Signature(Method):
     name = "signature"
     blanks_silence = True
     features_revision = 2
+    # Many segments hold only the end of a packet, or someone else's.
+    distance_quantile = 0.25
 
     labelling: str = "active"
     trees: int = setting(150, 1, 100_000)
@@ -78,11 +82,12 @@ class Signature(Method):
         masked = super().copiers(extractor, seed, classes, segment_count)
         if not (self.copies and (links or self.noise)):
             return masked
-        affordable = min(self.copies, _MAX_COPIED_SAMPLES / self.segment_samples) / segment_count
+        samples = np.clip(_COPIED_SHARE * segment_count * self.segment_samples, *_COPIED_SAMPLES)
+        affordable = min(self.copies, float(samples) / self.segment_samples) / segment_count
         # A power of two, so that cached copies outlive a few more recordings.
         share = min(1.0, 2.0 ** math.floor(math.log2(affordable)))
-        # Noise alone has little variety.
-        passes = min(16 if links else 2, max(1, int(affordable)))
+        # Without interference there is less variety.
+        passes = min(16 if links else 3, max(1, int(affordable)))
         return masked + [
             DisturbedCopies(
                 self.extractor, self.sample_rate_hz, links, self.noise, share, (seed, n)
@@ -109,7 +114,8 @@ class Signature(Method):
             n_jobs=available_workers(),
         ).fit(features, examples.targets)
         linear = _fit_linear(features, examples.targets)
-        return Blend.of(forest_of(trees), linear, columns, linear_share=self.linear_share)
+        blend = Blend.of(forest_of(trees), linear, columns, linear_share=self.linear_share)
+        return replace(blend, compared=self._compared(examples, columns))
 
     def refit(self, fitted: Predictor, examples: Examples, run: Run) -> Blend:
         used = isinstance(fitted, Blend) and len(fitted.columns) > len(self._columns(channel=False))
@@ -120,6 +126,15 @@ class Signature(Method):
 
         unused = {self.without} | (set() if channel else {"channel"})
         return np.r_[tuple(part for name, part in COLUMNS.items() if name not in unused)]
+
+    def _compared(self, examples: Examples, columns: Indices) -> Indices:
+        from rotorwave.features.signature.disturbance import is_narrow
+        from rotorwave.features.signature.extractor import COLUMNS, shows_pulses
+
+        originals = examples[~examples.augmented].thinned(100, 0).features.read()
+        if not (is_narrow(self.sample_rate_hz) and shows_pulses(originals).mean() > 0.5):
+            return columns
+        return np.intersect1d(columns, np.r_[tuple(COLUMNS[name] for name in _KEYING_GROUPS)])
 
     def _needs_channel(self, examples: Examples, seed: int) -> bool:
         """Whether held-out recordings are told apart by their frequency and by little else."""

@@ -83,7 +83,10 @@ class Forest(Trees):
 
 @dataclass(frozen=True, eq=False)
 class Blend(Forest):
-    """A forest and a linear model, which both read only some ``columns`` of the features."""
+    """A forest and a linear model, which both read only some ``columns`` of the features.
+
+    Strangers are told by the ``compared`` columns, or without those by the same.
+    """
 
     kind = "blend"
 
@@ -91,6 +94,7 @@ class Blend(Forest):
     weights: Doubles
     bias: Doubles
     linear_share: float
+    compared: Indices | None = None
 
     @classmethod
     def of(
@@ -113,12 +117,12 @@ class Blend(Forest):
         return super().flops + self.linear.flops
 
     def _probabilities(self, features: Floats) -> Doubles:
-        linear = self.linear.probabilities(self._representation(features))
+        linear = self.linear.probabilities(features[:, self.columns])
         by_trees = super()._probabilities(features)
         return by_trees + self.linear_share * (linear - by_trees)
 
     def _representation(self, features: Floats) -> Floats:
-        return features[:, self.columns]
+        return features[:, self.columns if self.compared is None else self.compared]
 
 
 def forest_of(forest: Any) -> Forest:

@@ -1,4 +1,4 @@
-"""Training copies of segments as they would be farther away, or among household devices."""
+"""Training copies of segments: farther away, among household devices, or from another sitting."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
+from rotorwave.dsp import resample, shift_frequency
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.features.augmentation import generator_for
 from rotorwave.features.masking import gaussian_noise
@@ -26,11 +27,17 @@ _CENTERS_HZ = (2425e6, 2455e6)
 # These bound the memory that the simulated devices take, to about 100 MB.
 _DEVICES = 40
 _DEVICE_SAMPLES = 1 << 22
-_ALL_DEVICE_SAMPLES = 40e6
+_ALL_DEVICE_SAMPLES = 12e6
 _NOISE_CHANCE = 0.65
 # A segment whose bursts stand less far above the floor has no SNR to spare.
 _LEAST_LEVEL_DB = 4.0
 _NOISE_TAPE_SAMPLES = 1 << 21
+# Sensors and remotes are timed by RC oscillators, which differ by a few percent.
+_CLOCK_PERCENT = 3
+# Of the band: a step of the map's frequency axis, and so too little to leave a channel.
+_MOST_SHIFT = 1 / 64
+_CUT_CHANCE, _CUT_SHARES = 0.5, (0.1, 0.6)
+_CLIP_CHANCE, _CLIP_SHARES = 0.3, (0.4, 1.0)
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class DisturbedCopies:
     adds_noise: bool
     share: float
     seed: tuple[int, int]
+    # Part of the cache's key. Raise it when the copies change.
+    revision: int = 2
 
     @property
     def min_samples(self) -> int:
@@ -73,10 +82,13 @@ class DisturbedCopies:
             # Longer segments show fainter signals: down to 6 dB at 12,500 samples, -9 at a million.
             faintest_db = 6 - 8 * np.log10(len(segment) / 12_500)
             loss_db = max(0.0, (level_db - faintest_db) * rng.uniform(0.3, 1))
-        if not (links or loss_db):
+        moves = self.adds_noise and is_narrow(self.sample_rate_hz) and evidence.holds_signal
+        if not (links or loss_db or moves):
             return None
         # On the scale of the noise, which has unit power.
         copy = segment * np.float32((np.median(floor) * evidence.power) ** -0.5)
+        if moves:
+            copy = _retimed(copy, rng)
         # A copy whose signal has drowned would teach that interference is its class.
         for share in (1, 0.6) if loss_db else ():
             weaker = _weakened(copy, rng, loss_db=share * loss_db)
@@ -85,7 +97,33 @@ class DisturbedCopies:
                 break
         for link in links:
             _add_link(copy, rng, link=link, sample_rate_hz=self.sample_rate_hz)
-        return copy
+        return _clipped(copy, rng) if moves and rng.random() < _CLIP_CHANCE else copy
+
+
+def is_narrow(sample_rate_hz: float) -> bool:
+    """Whether this is a receiver of sub-GHz sensors, which sees one transmitter at a time."""
+    return sample_rate_hz < INTERFERENCE_RATES_HZ[0]
+
+
+def _retimed(samples: Samples, rng: Generator) -> Samples:
+    """On another clock and carrier, and perhaps with its first or last packets missing."""
+    length, percent = len(samples), int(rng.integers(-_CLOCK_PERCENT, _CLOCK_PERCENT + 1))
+    samples = resample(samples - samples.mean(), from_hz=100, to_hz=100 + percent)
+    samples = np.pad(samples, (0, max(0, length - len(samples))), "reflect")[:length]
+    if rng.random() < _CUT_CHANCE:
+        cut, tape = round(rng.uniform(*_CUT_SHARES) * length), _noise_tape()
+        pause = np.resize(tape[rng.integers(len(tape) // 2) :][:cut], cut)
+        late = rng.random() < 0.5
+        samples = np.concatenate(
+            [pause, samples[: length - cut]] if late else [samples[cut:], pause]
+        )
+    return shift_frequency(samples, shift_hz=rng.uniform(-1, 1) * _MOST_SHIFT, sample_rate_hz=1)
+
+
+def _clipped(samples: Samples, rng: Generator) -> Samples:
+    values = samples.view(np.float32)
+    limit = np.float32(np.quantile(abs(values[::7]), 0.99) * rng.uniform(*_CLIP_SHARES))
+    return values.clip(-limit, limit).view(np.complex64)
 
 
 def _weakened(samples: Samples, rng: Generator, *, loss_db: float) -> Samples:

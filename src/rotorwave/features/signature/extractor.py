@@ -135,6 +135,13 @@ COLUMNS = {
 }
 
 
+def shows_pulses(features: Floats) -> Mask:
+    """Which segments have an envelope that is keyed on and off."""
+    first = COLUMNS["modulation"].start + _ENVELOPE_BANDS + _BANDS
+    # The second histogram is of the gaps between pulses.
+    return np.any(features[:, first + scales.RUN_BINS :][:, : scales.RUN_BINS], axis=1)
+
+
 @dataclass(frozen=True)
 class SignatureFeatures:
     """All zero for a segment without a signal, so that nothing can be learned from silence."""
