@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any, TypeVar
 import platformdirs
 import xxhash
 
+from rotorwave.core.cache_limit import Lease, limit_bytes
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.files import atomic_path
 from rotorwave.core.version import __version__
@@ -17,6 +19,9 @@ from rotorwave.core.version import __version__
 Value = TypeVar("Value")
 
 _CHECKSUM_BYTES = 8
+
+_leases: dict[Path, Lease] = {}
+_leasing = threading.Lock()
 
 
 def cache_folder() -> Path:
@@ -29,7 +34,25 @@ def digest(*parts: Any) -> str:
 
 
 def cache_path(kind: str, key: Any) -> Path:
-    return cache_folder() / kind / digest(__version__, key)
+    """Where an entry is or belongs. It is safe from pruning until this process ends."""
+    path = _lease().folder / kind / digest(__version__, key)
+    with suppress(OSError):
+        os.utime(path)
+    return path
+
+
+def note_written(size_bytes: int) -> None:
+    """Count a new entry towards the cache's limit."""
+    _lease().note_written(size_bytes)
+
+
+def _lease() -> Lease:
+    folder = cache_folder().absolute()
+    with _leasing:
+        if folder not in _leases:
+            _leases[folder] = Lease(folder, limit_bytes())
+            _leases[folder].begin()
+        return _leases[folder]
 
 
 def cached_bytes(kind: str, key: Any, compute: Callable[[], bytes]) -> bytes:
@@ -45,6 +68,7 @@ def cached_bytes(kind: str, key: Any, compute: Callable[[], bytes]) -> bytes:
             temporary.write_bytes(xxhash.xxh3_64_digest(content) + content)
     except InputError:
         warn_unwritable()
+    note_written(len(content))
     return content
 
 
