@@ -11,18 +11,20 @@ from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.splits import join_groups
 from rotorwave.evaluation.folds import Fold, Split
 from rotorwave.evaluation.invocation import Invocation
+from rotorwave.evaluation.leaks import TrainingSet
 from rotorwave.evaluation.metrics import Scores
 from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.results import Evaluation
 from rotorwave.models.cost import measure_cost
-from rotorwave.models.model import Classification, Model, content_mark
+from rotorwave.models.model import Classification, Model
+from rotorwave.recordings.identity import sample_digest
 
 
 def score_model(model: Model, catalog: Catalog, *, name: str) -> Evaluation:
     catalog, notes = _known_classes(model, catalog)
     catalog, results = map_catalog(partial(_classify, model), catalog, description="Testing")
-    trained_on = set(model.provenance.content_marks.split())
-    seen = np.array([content_mark(content) in trained_on for content, _ in results])
+    training = TrainingSet.of(model)
+    seen = np.array([entry.recording in training for entry in catalog])
     description = f"trained on {model.provenance.dataset}, tested on {catalog.name}"
     if leaks := bool(seen.all()):
         description = f"tested on its own training data in {catalog.name}, which LEAKS"
@@ -56,7 +58,7 @@ def score_model(model: Model, catalog: Catalog, *, name: str) -> Evaluation:
 
 def _classify(model: Model, entry: Entry) -> tuple[str, Classification]:
     verdict = model.classify(entry.recording)
-    return entry.recording.store.fingerprint(), verdict
+    return sample_digest(entry.recording), verdict
 
 
 def _known_classes(model: Model, catalog: Catalog) -> tuple[Catalog, list[str]]:

@@ -12,11 +12,12 @@ from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.dsp.types import Indices
 from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.folds import Fold
+from rotorwave.evaluation.leaks import TrainingSet
 from rotorwave.evaluation.open_set_scores import OpenSet, Outcome
 from rotorwave.models.answer import Ballots, decide
 from rotorwave.models.classification import Classification
 from rotorwave.models.method import has_signal
-from rotorwave.models.model import Model, content_mark
+from rotorwave.models.model import Model
 from rotorwave.models.rejector_fit import fit_rejector
 
 
@@ -77,8 +78,8 @@ def meet_strangers(model: Model, catalog: Catalog) -> OpenSet:
     strangers = tuple(name for name in catalog.classes if name.casefold() not in known)
     if not model.rejector:
         raise InputError("This model was trained with unknowns=off. Train it again without that.")
-    trained_on = set(model.provenance.content_marks.split())
-    unseen = [x for x in catalog if content_mark(x.recording.store.fingerprint()) not in trained_on]
+    training = TrainingSet.of(model)
+    unseen = [x for x in catalog if x.recording not in training]
     if {entry.label in strangers for entry in unseen} != {True, False}:
         raise InputError(
             f"{catalog.name}: --open-set needs new recordings of a class that the model knows, and "

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from rotorwave.core.cache import cache_folder, digest
+from rotorwave.core.cache import cache_folder, digest, note_written
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import atomic_path
 from rotorwave.dsp.types import Floats, Indices, Mask
@@ -47,6 +47,7 @@ class StoredArray:
 
 def _received(name: Path, shape: tuple[int, ...], content: bytes) -> "Block":
     path = cache_folder() / name
+    note_written(len(content))
     try:
         with atomic_path(path, durable=False) as temporary:
             temporary.write_bytes(content)
@@ -74,11 +75,15 @@ class Rows:
 
     @classmethod
     def join(cls, parts: Sequence["Rows"]) -> "Rows":
-        offsets = np.cumsum([0, *(sum(map(len, part.blocks)) for part in parts)])
-        return cls(
-            [block for part in parts for block in part.blocks],
-            np.concatenate([x.positions + at for x, at in zip(parts, offsets, strict=False)]),
-        )
+        """Parts that are views of the same blocks share them in the result too."""
+        blocks: list[Block] = []
+        offsets, total = {}, 0
+        for part in parts:
+            if id(part.blocks) not in offsets:
+                offsets[id(part.blocks)] = total
+                blocks += part.blocks
+                total += sum(map(len, part.blocks))
+        return cls(blocks, np.concatenate([x.positions + offsets[id(x.blocks)] for x in parts]))
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -86,7 +91,8 @@ class Rows:
     def __getitem__(self, rows: Indices | Mask | slice) -> "Rows":
         view = Rows(self.blocks, self.positions[rows])
         # Every batch is a view, and none should add up the blocks' lengths again.
-        vars(view)["_starts"] = self._starts
+        if len(self.blocks) > 1:
+            vars(view)["_starts"] = self._starts
         return view
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import groupby, pairwise
 from typing import Protocol
 
 import numpy as np
@@ -123,19 +124,18 @@ class Segmenter:
 
     def stream(self, recording: Recording) -> Iterator[tuple[Segments, Retuner]]:
         """A few segments at a time, with how they were brought to the model's tuning."""
-        cutter = self.cutter(recording.name, recording.sample_rate_hz)
-
-        def batches() -> Iterator[SegmentBatch]:
-            for values, start, center_hz, first in placed_blocks(recording, cutter.block_samples):
-                yield from cutter.feed(values, start, center_hz, after_gap=first)
-            yield from cutter.end_span()
-            cutter.conclude()
-
         return ordered_map(
             lambda batch: self.compute(batch, recording.sample_format),
-            batches(),
+            self.batches(recording),
             self.most_workers(recording.sample_rate_hz),
         )
+
+    def batches(self, recording: Recording) -> Iterator[SegmentBatch]:
+        cutter = self.cutter(recording.name, recording.sample_rate_hz)
+        for values, start, center_hz, first in placed_blocks(recording, cutter.block_samples):
+            yield from cutter.feed(values, start, center_hz, after_gap=first)
+        yield from cutter.end_span()
+        cutter.conclude()
 
     def measure(self, segments: Samples) -> tuple[Floats, Floats]:
         """The features and activity of segments that are already at the model's tuning."""
@@ -144,21 +144,35 @@ class Segmenter:
         return self.extractor(segments), activity
 
     def compute(self, batch: SegmentBatch, sample_format: SampleFormat) -> tuple[Segments, Retuner]:
-        retuner, first_sample = batch.retuner, batch.first_input
-        edges = np.arange(batch.start, batch.stop + 1, batch.length)
-        input_edges = edges * retuner.resampler.down // retuner.resampler.up
+        return self.compute_together([(batch, sample_format)])[0], batch.retuner
+
+    def compute_together(self, jobs: Sequence[tuple[SegmentBatch, SampleFormat]]) -> list[Segments]:
+        """Batches with segments of one length are measured in one call, however small each is."""
+        computed = []
         # Damaged samples turn into NaN features, which `Segments.readable` finds.
         with np.errstate(all="ignore"):
-            samples = sample_format.decode(batch.values)
-            # Clipping happened at the receiver, so it is measured before any filter.
-            pieces = np.split(samples, input_edges - first_sample)[1:-1]
-            clip_ratios = np.array([clip_ratio(piece) for piece in pieces])
-            retuned = retuner.apply(
-                samples, first_sample=first_sample, start=batch.start, stop=batch.stop
-            )
-            features, activity = self.measure(retuned.reshape(batch.count, batch.length))
-        times_s = (batch.span_start + input_edges) / retuner.from_hz
-        return Segments(features, times_s[:-1], times_s[1:], clip_ratios, activity), retuner
+            for _, alike in groupby(jobs, lambda job: job[0].length):
+                parts = [_retune(*job) for job in alike]
+                samples = parts[0][0] if len(parts) == 1 else np.concatenate([x[0] for x in parts])
+                (features, activity), stop = self.measure(samples), 0
+                for own, times_s, clip_ratios in parts:
+                    rows = slice(stop, stop := stop + len(own))
+                    columns = (times_s[:-1], times_s[1:], clip_ratios)
+                    computed.append(Segments(features[rows], *columns, activity[rows]))
+        return computed
+
+
+def _retune(batch: SegmentBatch, sample_format: SampleFormat) -> tuple[Samples, Doubles, Doubles]:
+    """The segments at the model's tuning, the times of their edges, and their clip ratios."""
+    retuner, first_sample, resampler = batch.retuner, batch.first_input, batch.retuner.resampler
+    edges = np.arange(batch.start, batch.stop + 1, batch.length) * resampler.down // resampler.up
+    samples = sample_format.decode(batch.values)
+    # Clipping happened at the receiver, so it is measured before any filter.
+    pieces = (samples[start:stop] for start, stop in pairwise((edges - first_sample).tolist()))
+    clip_ratios = np.array([clip_ratio(piece) for piece in pieces])
+    retuned = retuner.apply(samples, first_sample=first_sample, start=batch.start, stop=batch.stop)
+    times_s = (batch.span_start + edges) / retuner.from_hz
+    return retuned.reshape(batch.count, batch.length), times_s, clip_ratios
 
 
 def placed_blocks(

@@ -2,17 +2,16 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
-from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.splits import join_groups
 from rotorwave.dsp.types import Doubles, Indices, Mask
 from rotorwave.features import activity
-from rotorwave.features.feature_cache import CachedSegments, cached_segments
+from rotorwave.features.feature_cache import CachedSegments, map_segments
 from rotorwave.features.rows import Rows
 from rotorwave.features.segments import Extractor, NoFeatures, Segmenter
 from rotorwave.features.tuning import Tuning
@@ -25,7 +24,7 @@ from rotorwave.models.predictors import Predictor
 _MASK_SCALES = (0.5, 1, 2, 4)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class RecordingFeatures:
     """``transmitting`` is None unless the model's own labelling needed it."""
 
@@ -231,9 +230,7 @@ class CatalogFeatures:
         self, segmenter: Segmenter, description: str
     ) -> list[tuple[CachedSegments, Indices, Indices]]:
         """Other features of each recording, the rows of them that we have too, and our numbers."""
-        usable, results = map_catalog(
-            partial(_cached_for, segmenter), self.catalog, description=description
-        )
+        usable, results = map_segments(_unchanged, self.catalog, segmenter, description=description)
         if len(usable) < len(self.catalog):
             raise InputError(f"{usable.skipped[-1]} It could be read earlier in this run.")
         firsts = np.cumsum(self.segment_counts) - self.segment_counts
@@ -246,5 +243,5 @@ class CatalogFeatures:
         return matched
 
 
-def _cached_for(segmenter: Segmenter, entry: Entry) -> CachedSegments:
-    return cached_segments(entry.recording, segmenter)
+def _unchanged(entry: Entry, cached: CachedSegments) -> CachedSegments:
+    return cached

@@ -8,9 +8,8 @@ import numpy as np
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.units import format_rate
 from rotorwave.datasets.catalog import Catalog, Entry
-from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.features import activity
-from rotorwave.features.feature_cache import cached_segments
+from rotorwave.features.feature_cache import CachedSegments, map_segments
 from rotorwave.features.segment_filter import SegmentFilter
 from rotorwave.features.segments import Extractor, Segmenter
 from rotorwave.features.tuning import Tuning
@@ -41,9 +40,10 @@ def extract_features(
     segmenter = Segmenter(
         tuning, method.segment_ms, extractor or method.extractor, method.measures_activity
     )
-    usable, recordings = map_catalog(
+    usable, recordings = map_segments(
         partial(_recording_features, segmenter, method.max_clip_ratio),
         catalog,
+        segmenter,
         description="Computing features",
     )
     _require_classes(usable, min_classes)
@@ -57,9 +57,8 @@ def extract_features(
 
 
 def _recording_features(
-    segmenter: Segmenter, max_clip_ratio: float, entry: Entry
+    segmenter: Segmenter, max_clip_ratio: float, entry: Entry, cached: CachedSegments
 ) -> RecordingFeatures:
-    cached = cached_segments(entry.recording, segmenter)
     usable = SegmentFilter(entry.recording.name, max_clip_ratio)
     kept = usable.passes(cached.readable, cached.clip_ratio)
     usable.conclude()
@@ -69,7 +68,7 @@ def _recording_features(
         cached.stop_s[kept],
         activity.transmitting(cached.activity[kept]) if segmenter.measures_activity else None,
         usable.saturated,
-        entry.recording.store.fingerprint(),
+        cached.content,
     )
 
 

@@ -30,11 +30,18 @@ class PsdLda(PsdMethod):
     shrinkage: float = setting(0.0, 0, 1)
 
     def fit(self, examples: Examples, run: Run) -> Linear:
-        features = examples.features.read()
-        _, first_of_class = np.unique(examples.targets, return_index=True)
-        if np.array_equal(features, features[first_of_class][examples.targets]):
+        if not _varies_within_a_class(examples):
             raise InputError(
                 "psd-lda learns from how segments vary within a class, and here no class has two "
                 "different ones. Add recordings, or shorten --segment-ms."
             )
-        return fit_discriminant(features, examples.targets, shrinkage=self.shrinkage)
+        return fit_discriminant(examples.features, examples.targets, shrinkage=self.shrinkage)
+
+
+def _varies_within_a_class(examples: Examples) -> bool:
+    for target in np.unique(examples.targets):
+        rows = examples.features[examples.targets == target]
+        first = rows[:1].read()
+        if any((batch != first).any() for batch in rows.batches()):
+            return True
+    return False

@@ -131,7 +131,8 @@ class FileBlob(Blob):
     location: Path = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "location", Path(self.path).absolute())
+        path = self.path if isinstance(self.path, Path) else Path(self.path)
+        object.__setattr__(self, "location", path.absolute())
 
     @property
     def size_bytes(self) -> int:

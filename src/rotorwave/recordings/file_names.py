@@ -1,8 +1,10 @@
 """What SDR programs say through a file's name. A figure is read rightly or not at all."""
 
+import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import PurePath
 
 from rotorwave.core.errors import InputError
@@ -72,12 +74,24 @@ class NameFacts:
 
 def split_name(path: PurePath) -> tuple[str, str]:
     """The stem and the lower-case suffix, past any compression suffix."""
-    name = PurePath(path.stem) if path.suffix.lower() in COMPRESSION_SUFFIXES else path
-    return name.stem, name.suffix.lower()
+    return _split(path.name)
+
+
+# A file's name is asked about several times while it is opened.
+@lru_cache(maxsize=64)
+def _split(name: str) -> tuple[str, str]:
+    stem, suffix = os.path.splitext(name)  # noqa: PTH122 (a tenth of pathlib's time)
+    if suffix.lower() in COMPRESSION_SUFFIXES:
+        stem, suffix = os.path.splitext(stem)  # noqa: PTH122
+    return stem, suffix.lower()
 
 
 def read_name(path: PurePath) -> NameFacts:
-    stem, suffix = split_name(path)
+    return _read(*split_name(path))
+
+
+@lru_cache(maxsize=64)
+def _read(stem: str, suffix: str) -> NameFacts:
     format_name = FORMAT_OF_SUFFIX.get(suffix)
     if gqrx := _GQRX.search(stem):
         return NameFacts(format_name or "cf32", float(gqrx[2]), float(gqrx[1]))
@@ -142,6 +156,7 @@ def _only(figures: set[float | str]) -> tuple[float | None, str | None]:
     return values[0] if len(values) == len(figures) == 1 else None, unclear
 
 
+@lru_cache(maxsize=256)
 def _hertz(text: str) -> float | None:
     with suppress(InputError):
         return parse_hz(text, name=text) or None

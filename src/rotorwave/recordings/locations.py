@@ -23,7 +23,7 @@ def raise_error(error: InputError) -> None:
 
 def find_file(path: PathLike) -> Blob | None:
     """The file at ``path``, or None if there is a folder or nothing."""
-    location = Path(path)
+    location = path if isinstance(path, Path) else Path(path)
     if os.path.isfile(location):
         return FileBlob(location)
     inside = _enclosing_archive(location)

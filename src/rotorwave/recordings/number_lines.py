@@ -37,6 +37,10 @@ class NumberLineStore(BlobStore):
             return count
         raise InputError(f"{self.blob.path}: holds no samples. Copy or download it again.")
 
+    @property
+    def known_length(self) -> None:
+        return None
+
     def fingerprint(self) -> str:
         return digest(self._count_and_checksum[1], self.sample_format)
 

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ class SampleFormat:
     zero: float
 
     @classmethod
+    @lru_cache(maxsize=64)
     def parse(cls, name: str) -> "SampleFormat":
         """Read a SigMF datatype (the byte order is optional) or an SDR program's name for one."""
         key = name.strip().lower()

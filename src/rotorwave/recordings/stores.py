@@ -38,6 +38,11 @@ class Store(ABC):
         """Equal for two stores only if they hold the same samples."""
 
     @property
+    def known_length(self) -> int | None:
+        """The length, unless finding it means parsing the file."""
+        return self.length
+
+    @property
     def reads_in_parallel(self) -> bool:
         """Whether several readers can each start in the middle at no great cost."""
         return False
@@ -53,6 +58,14 @@ class Store(ABC):
     def open_views(self) -> AbstractContextManager[ReadValues]:
         """As `open`, for values that are used and dropped: they may be views of the file."""
         return self.open()
+
+    def hash_values(self) -> str:
+        hasher = xxhash.xxh3_128()
+        with self.open_views() as read:
+            for start in range(0, self.length, _HASHED_SAMPLES):
+                stop = min(start + _HASHED_SAMPLES, self.length)
+                hasher.update(np.ascontiguousarray(read(start, stop)).view(np.uint8).data)
+        return hasher.hexdigest()
 
 
 @dataclass(frozen=True)
@@ -203,12 +216,7 @@ class SliceStore(Store):
 
     def fingerprint(self) -> str:
         """Of the slice alone, so that the rest is never read."""
-        hasher = xxhash.xxh3_128()
-        with self.open_views() as read:
-            for start in range(0, self.length, _HASHED_SAMPLES):
-                stop = min(start + _HASHED_SAMPLES, self.length)
-                hasher.update(np.ascontiguousarray(read(start, stop)).view(np.uint8).data)
-        return digest(hasher.hexdigest(), self.sample_format)
+        return digest(self.hash_values(), self.sample_format)
 
     def stamp(self) -> str:
         return digest(self.whole.stamp(), self.start, self.stop)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike
@@ -50,7 +50,7 @@ def read_lone_file(file: Blob, settings: ReadSettings, on_error: OnError) -> lis
 
 def open_recording(path: PathLike, settings: ReadSettings) -> Recording:
     """As `open_path`, but a public dataset's file needs no flags."""
-    file = find_file(Path(path))
+    file = find_file(path)
     entries = read_lone_file(file, settings, raise_error) if file else []
     if not entries:
         return open_path(path, settings)

@@ -37,6 +37,10 @@ class StitchedStore(Store):
     def length(self) -> int:
         return BINS * len(self._starts)
 
+    @property
+    def known_length(self) -> None:
+        return None
+
     def fingerprint(self) -> str:
         return digest("stitched", self.low.fingerprint(), self.high.fingerprint())
 
