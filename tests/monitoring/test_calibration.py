@@ -124,6 +124,30 @@ def test_the_stored_calibration_keeps_its_meaning():
     assert [sensor._raise_votes(link, 868e6) for link in (LINK, "frsky")] == [2.21, 0.5]
 
 
+@pytest.mark.parametrize(
+    ("name", "digest"),
+    [
+        ("dnn", "9ed15b9811fa93e30580300c25c10c5b"),
+        ("psd-lda", "8faccefb5ae0f0c6684bf52e90a3394b"),
+        ("psd-xgboost", "2dec2fba5129b94d8af36476917b94ca"),
+        ("signature", "f74213927ea4daf153f6eea8a9aa8938"),
+    ],
+)
+def test_a_version_1_calibration_still_knows_its_model(load, model_file, name, digest):
+    """The digests are those that version 1 wrote for the stored models."""
+    calibration = load(changed(["model"], digest))
+    assert calibration.was_made_with(rotorwave.load_model(STORED.with_name(f"{name}-v1.rwm")))
+    assert not calibration.was_made_with(rotorwave.load_model(model_file))
+
+
+def test_a_model_with_other_weights_is_another_model(model_file):
+    model = rotorwave.load_model(model_file)
+    retrained = replace(model, rejector=replace(model.rejector, limit=2 * model.rejector.limit))
+    calibration = replace(Calibration.load(STORED), model=model.fingerprint)
+    assert retrained.to_json() == model.to_json()
+    assert [calibration.was_made_with(one) for one in (model, retrained)] == [True, False]
+
+
 def places(value, path=()):
     yield path
     if isinstance(value, dict | list):
