@@ -8,12 +8,12 @@ from pathlib import Path
 from types import NoneType
 from typing import TYPE_CHECKING, Any, get_args
 
-from rotorwave.core.cache import digest
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.files import PathLike, atomic_path
 from rotorwave.core.units import format_hz, format_rate
 from rotorwave.detection import Detection
 from rotorwave.detection.measurements import Measurements, Modulation, ModulationKind
+from rotorwave.pipeline import calibration_v1
 from rotorwave.pipeline.likeness import alike
 
 if TYPE_CHECKING:
@@ -25,9 +25,6 @@ STANDING_MARGIN_DB = 6.0
 # Centres are the same if they differ by less than this share of the sample rate.
 _SAME_CENTER = 0.01
 _MAX_BYTES = 1 << 24
-# Version 1 knew a model by these facts alone. Such a digest is kept under this prefix.
-_V1_MODEL_KEYS = ("model", "settings", "classes", "not_drones", "tuning", "provenance", "history")
-_V1_MODEL = "without weights:"
 
 
 @dataclass(frozen=True)
@@ -131,11 +128,7 @@ class Calibration:
         return all(site.supported_per_hour <= self.false_alarms_per_hour for site in self.sites)
 
     def was_made_with(self, model: "Model") -> bool:
-        if self.model and self.model.startswith(_V1_MODEL):
-            facts = {key: model.to_json()[key] for key in _V1_MODEL_KEYS}
-            facts["settings"].pop("emitters", None)
-            return self.model == _V1_MODEL + digest(json.dumps(facts, sort_keys=True, default=str))
-        return self.model == model.fingerprint
+        return self.model in (model.fingerprint, calibration_v1.model_mark(model.to_json()))
 
     def site(self, center_hz: float | None, sample_rate_hz: float) -> Site | None:
         for site in self.sites:
@@ -184,7 +177,7 @@ class Calibration:
             )
         try:
             if version == 1:
-                _migrate_from_v1(content)
+                calibration_v1.migrate(content)
             if not content["sites"]:
                 raise ValueError("it has no site")
             return cls(
@@ -217,14 +210,6 @@ def read_calibration(path: PathLike) -> dict[str, Any]:
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{path}: is not a whole calibration file. rotorwave calibrate makes one.")
     return content
-
-
-def _migrate_from_v1(content: dict[str, Any]) -> None:
-    if content["model"] is not None:
-        content["model"] = _V1_MODEL + _typed(content["model"], str)
-    for site in content["sites"]:
-        for emitter in site["standing"]:
-            emitter["suspect"] = None
 
 
 def _number(value: Any) -> float:

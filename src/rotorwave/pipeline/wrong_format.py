@@ -41,7 +41,9 @@ def format_problem(values: Values, given: SampleFormat) -> Problem | None:
     (best, slip), bits = min(readings.items(), key=lambda reading: reading[1])
     if readings[given, 0] < max(bits + _MARGIN_BITS, _FEW_BITS / given.dtype.itemsize):
         return None
-    if "f" not in (given.dtype.kind, best.dtype.kind) and _has_an_excuse(numbers, given, best, bits):
+    if "f" not in (given.dtype.kind, best.dtype.kind) and _has_an_excuse(
+        numbers, given, best, bits
+    ):
         return None
     if slip or best.dtype.newbyteorder() == given.dtype:
         return _problem(
