@@ -92,6 +92,7 @@ def _name_of(d: Detection) -> tuple[str, bool, bool]:
 class Emitter:
     """The detections of one transmitter. Its name and measurements are those of the ``latest``.
 
+    Once it has a link's name, an `unknown` detection counts but does not become the latest.
     ``best`` is the surest detection of the commonest shape, since odd ones are collisions. The band
     is that of ``best`` unless the link hops.
     """
@@ -104,6 +105,7 @@ class Emitter:
     high_hz: float
     peak_snr_db: float
     count: int = 0
+    _unnamed_count: int = field(default=0, repr=False)
     _snr_sum_db: float = field(default=0.0, repr=False)
     _shapes: Counter[tuple[int, ...]] = field(default_factory=Counter, repr=False)
 
@@ -149,13 +151,10 @@ class Emitter:
         return {"id": self.id} | self.best.to_json() | own | counts | self.measurements.to_json()
 
     def add(self, detection: Detection) -> None:
-        best, shape = self.best, _shape_of(detection)
-        self._shapes[shape] += 1
-        rank = detection.confidence >= _SURE, self._shapes[shape], detection.confidence
-        usual = best.confidence >= _SURE, self._shapes[_shape_of(best)], best.confidence
-        if rank > usual or _name_of(detection) != _name_of(best):
-            self.best = detection
-        self.latest = detection
+        if self._outlasts(detection):
+            self._unnamed_count += 1
+        else:
+            self._take_name(detection)
         self._extend(detection, detection.snr_db)
         self.count += 1
         self._snr_sum_db += detection.snr_db
@@ -165,6 +164,23 @@ class Emitter:
         self._extend(other, other.peak_snr_db)
         self.count += other.count
         self._snr_sum_db += other._snr_sum_db
+
+    def _outlasts(self, found: Detection) -> bool:
+        """A link that fades cannot be named any more, but was no less there."""
+        if found.link != UNKNOWN or found.standing:
+            return False
+        if self.link != UNKNOWN:
+            return True
+        return self.suspect and not found.suspect and 2 * self._unnamed_count < self.count
+
+    def _take_name(self, detection: Detection) -> None:
+        best, shape = self.best, _shape_of(detection)
+        self._shapes[shape] += 1
+        rank = detection.confidence >= _SURE, self._shapes[shape], detection.confidence
+        usual = best.confidence >= _SURE, self._shapes[_shape_of(best)], best.confidence
+        if rank > usual or _name_of(detection) != _name_of(best):
+            self.best = detection
+        self.latest = detection
 
     def _extend(self, to: "Detection | Emitter", snr_db: float) -> None:
         self.start_s, self.stop_s = min(self.start_s, to.start_s), max(self.stop_s, to.stop_s)

@@ -102,7 +102,7 @@ class _Presence:
         renamed = (found.link, found.drone) != (self.shown.link, self.shown.drone)
         # Bursts that only resemble an examined one have nothing to say for themselves.
         telling = found.confidence >= min(self.shown.confidence, 0.75)
-        if not self.alerted if renamed else telling:
+        if (not self.alerted and found.link == self.emitter.link) if renamed else telling:
             self.shown = found
         self.center_hz = center_hz
         self.snr_db += _SNR_SMOOTHING * (found.snr_db - self.snr_db)
