@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rotorwave.api.datasets import convert, summarize
     from rotorwave.api.demonstration import demo
     from rotorwave.api.deployment import export
+    from rotorwave.api.detection_scores import evaluate_detection
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.evaluate import compare, evaluate
     from rotorwave.api.extract import Features, extract
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from rotorwave.detection import Detection, Detector
     from rotorwave.evaluation.audit.runner import Audit
     from rotorwave.evaluation.comparison import Comparison
+    from rotorwave.evaluation.detection.scores import DetectionScores
     from rotorwave.evaluation.protocols.runner import Reproduction
     from rotorwave.evaluation.results import Evaluation
     from rotorwave.models.custom.definition import Custom
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
     from rotorwave.recordings.recording import Recording
 
 _MODULE_OF = {
+    "DetectionScores": "evaluation.detection.scores",
+    "evaluate_detection": "api.detection_scores",
     "Comparison": "evaluation.comparison",
     "Custom": "models.custom.definition",
     "Features": "api.extract",
@@ -90,6 +94,7 @@ __all__ = [
     "Comparison",
     "Custom",
     "Detection",
+    "DetectionScores",
     "Detector",
     "Evaluation",
     "Features",
@@ -111,6 +116,7 @@ __all__ = [
     "demo",
     "dsp",
     "evaluate",
+    "evaluate_detection",
     "export",
     "extract",
     "info",

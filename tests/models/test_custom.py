@@ -193,7 +193,7 @@ def test_remembered_fits_follow_the_estimators_parameters(dataset):
         "def f(x, k=N): return k",
         "f = (lambda k: lambda: k)(N)",
         "import numpy as np\nW = np.arange(5000); W[2500] = N\ndef f(): return [W for _ in 'a']",
-        "import torch\nclass B(torch.nn.Module):\n def forward(s, x): return x * N\nf = lambda: B()",
+        "import torch\nclass B(torch.nn.Module):\n def forward(s): return N\nf = lambda: B()",
         "from torch import nn\nm = nn.PReLU(); m.weight.data.fill_(N)\nf = lambda: m",
         "import functools\n@functools.cache\ndef g(): return N\ndef f(): return g()",
         "import functools\nf = functools.partial(round, ndigits=N)",

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
-from rotorwave.api.inputs import Data, DataOptions, as_texts, open_dataset
+from rotorwave.api.inputs import Data, DataOptions, open_dataset
 from rotorwave.api.model_choice import ModelChoice, Settings, as_list, choose_models, is_saved
 from rotorwave.core.errors import InputError, record_warnings
 from rotorwave.core.files import PathLike, check_output
@@ -22,6 +21,9 @@ from rotorwave.models.model import Model
 from rotorwave.models.model_file import as_model
 from rotorwave.models.registry import DEFAULT_MODEL
 from rotorwave.models.training import train_model
+
+if TYPE_CHECKING:
+    from rotorwave.evaluation.detection.scores import DetectionScores
 
 Candidate = ModelChoice | PathLike | Model
 
@@ -46,11 +48,34 @@ class EvaluateOptions(TrialOptions, total=False):
     seeds: int
 
 
+@overload
+def evaluate(data: Data, *, detection: Literal[True], **options: Any) -> "DetectionScores": ...
+@overload
 def evaluate(
-    data: Data, model: Candidate = DEFAULT_MODEL, **options: Unpack[EvaluateOptions]
-) -> Evaluation:
-    """Score a model on recordings that it has not seen. `compare` describes the options."""
-    return compare(data, [model], **options)[0]
+    data: Data, model: Candidate = ..., **options: Unpack[EvaluateOptions]
+) -> Evaluation: ...
+def evaluate(
+    data: Data, model: Candidate | None = None, *, detection: bool = False, **options: Any
+) -> "Evaluation | DetectionScores":
+    """Score a model on recordings that it has not seen. `compare` describes the options.
+
+    With ``detection`` it scores a detector's boxes, and is `evaluate_detection`.
+
+    Examples
+    --------
+    >>> classes = ["background", "dji-mini-3"]
+    >>> data = rotorwave.simulate("dataset", "data", classes=classes, runs=1, duration_s=0.005)
+    >>> scores = evaluate(data, "psd-lda,n_fft=64", split="interference")
+    >>> scores.folds, scores.origin
+    (4, 'simulated')
+    """
+    if not detection:
+        return compare(data, [DEFAULT_MODEL if model is None else model], **options)[0]
+    if model is not None:
+        raise InputError("Detection is scored without a model. Drop one of the two.")
+    from rotorwave.api.detection_scores import evaluate_detection
+
+    return evaluate_detection(data, **options)
 
 
 def compare(
@@ -136,14 +161,9 @@ def labelled_trials(
 def with_invocation(
     evaluations: Iterable[Evaluation], options: DataOptions, warnings: Sequence[str]
 ) -> Comparison:
-    told = partial(
-        replace,
-        where=list(as_texts(options.get("where"))),
-        label=options.get("label"),
-        group=options.get("group"),
-        warnings=list(dict.fromkeys(warnings)),
+    return Comparison(
+        replace(x, invocation=x.invocation.with_choices(options, warnings)) for x in evaluations
     )
-    return Comparison(replace(x, invocation=told(x.invocation)) for x in evaluations)
 
 
 def _cross_validated(trial: Trial, runs: Sequence[Run], open_set: bool) -> Evaluation:

@@ -14,30 +14,40 @@ from rotorwave.core.units import format_count
 
 if TYPE_CHECKING:
     from rotorwave import Summary
+    from rotorwave.evaluation.detection.coco_export import CocoDataset
 
 
+_COCO_FLAGS = {
+    "segment_ms": Annotated[
+        float | None, Option(metavar="MS", help="For coco: an image's length (524,288 samples).")
+    ],
+    "seed": Annotated[int | None, Option(metavar="N", min=0, help="For coco: seeds the split.")],
+    "group": options.Group,
+    "not_drones": options.NotDroneLabels,
+}
+
+
+@options.with_flags(options.SELECTING, _COCO_FLAGS)
 def convert(
     source: Annotated[Path, Argument(metavar="SOURCE", help="A recording or a dataset.")],
     destination: Annotated[
         Path, Argument(metavar="DEST", help="A folder, or a file's name for one recording.")
     ],
-    to: Annotated[str, Option(metavar="FORMAT", help="parquet or sigmf.")],
-    label: options.Label = None,
-    where: options.Where = None,
-    cluster: options.Cluster = None,
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
+    to: Annotated[str, Option(metavar="FORMAT", help="parquet, sigmf or coco.")],
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
-    """Copy recordings to Parquet or SigMF, bit for bit. Run it again to resume."""
-    reading = options.read_options(rate, freq, sample_format, channel)
-    choosing = options.data_options(reading, label, where, cluster=cluster)
-    done = rotorwave.convert(source, destination, to=to, **choosing)
+    """Copy recordings to Parquet or SigMF, bit for bit, or draw them as COCO images with boxes."""
+    from rotorwave.datasets.conversion import Conversion
+
+    done: Conversion | CocoDataset = rotorwave.convert(
+        source, destination, to=to, **options.given(flags)
+    )
     if json:
         for file in done.to_json():
             say_json(file)
+    elif not isinstance(done, Conversion):
+        _show_coco(done)
     else:
         before, after = (
             sum(getattr(file, size) for file in done.files) / 1e6
@@ -54,6 +64,17 @@ def convert(
         raise Exit(BAD_INPUT_STATUS)
 
 
+def _show_coco(done: "CocoDataset") -> None:
+    say_table(
+        ["File", "Recordings", "Images", "Boxes"],
+        ([str(x.file), f"{x.recordings:,}", f"{x.images:,}", f"{x.boxes:,}"] for x in done.parts),
+    )
+    say(f"\nCategories: {', '.join(done.categories)}")
+    for note in done.notes:
+        say(f"Note: {note}")
+
+
+@options.with_flags(options.SELECTING)
 def summarize(
     data: Annotated[Path, Argument(metavar="DATA", help="A dataset, or a saved summary table.")],
     out: Annotated[
@@ -63,19 +84,11 @@ def summarize(
         str | None, Option(metavar="QUERY", help="Print the answer to a query on 'summary'.")
     ] = None,
     report: options.Report = None,
-    label: options.Label = None,
-    where: options.Where = None,
-    cluster: options.Cluster = None,
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Measure every recording, and say what is wrong with the dataset."""
-    reading = options.read_options(rate, freq, sample_format, channel)
-    choosing = options.data_options(reading, label, where, cluster=cluster)
-    summary = rotorwave.summarize(data, out=out, report=report, **choosing)
+    summary = rotorwave.summarize(data, out=out, report=report, **options.given(flags))
     if sql is not None:
         _show_answer(summary.sql(sql), json=json)
     elif json:

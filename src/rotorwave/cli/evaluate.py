@@ -1,5 +1,6 @@
 """rotorwave evaluate."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,14 +9,28 @@ from typer import Option
 import rotorwave
 from rotorwave.cli import options
 from rotorwave.cli.output import say, say_grid, say_json, say_table
+from rotorwave.core.errors import InputError
 from rotorwave.core.units import format_count
 
 if TYPE_CHECKING:
-    from rotorwave import Evaluation
+    from rotorwave import DetectionScores, Evaluation
     from rotorwave.evaluation.metrics import Scores
 
 
-@options.with_flags(options.SPLITTING, options.TRAINING, options.SELECTING)
+_DETECTION_FLAGS = {
+    "boxes": Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Another detector's: a CSV table, or COCO results as JSON."),
+    ],
+    "iou": Annotated[
+        float | None, Option(metavar="SHARE", help="The overlap at which two boxes match (0.5).")
+    ],
+    "links": options.Links,
+    "not_drones": options.NotDroneLabels,
+}
+
+
+@options.with_flags(options.SPLITTING, options.TRAINING, options.SELECTING, _DETECTION_FLAGS)
 def evaluate(
     data: options.Data,
     model: Annotated[
@@ -28,6 +43,9 @@ def evaluate(
     ] = None,
     open_set: Annotated[
         bool, Option("--open-set", help="Also score unknown, on classes that the model lacks.")
+    ] = False,
+    detection: Annotated[
+        bool, Option("--detection", help="Score the detector's boxes against the annotations.")
     ] = False,
     seed: options.Seed = 0,
     seeds: Annotated[
@@ -44,7 +62,16 @@ def evaluate(
     json: options.Json = False,
     **flags: Any,
 ) -> None:
-    """Score models on recordings that they have not seen."""
+    """Score models on recordings that they have not seen, or a detector on annotated ones."""
+    given = options.given(flags)
+    if detection:
+        of_models = {"model": model, "test": test, "open_set": open_set, "seeds": seeds != 1}
+        of_models |= {x: x in given for x in (*options.TRAINING, "split", "folds")}
+        _refuse(of_models, "is for models, and --detection scores none")
+        _show_detection(rotorwave.evaluate_detection(data, out=out, report=report, **given), json)
+        say_saved({} if json else {"Tables": out, "Report": report})
+        return
+    _refuse({x: x in given for x in _DETECTION_FLAGS}, "is only for --detection")
     from rotorwave.models.registry import DEFAULT_MODEL
 
     results = rotorwave.compare(
@@ -56,7 +83,7 @@ def evaluate(
         seeds=seeds,
         out=out,
         report=report,
-        **options.given(flags),
+        **given,
     )
     if json:
         for scores_json in results.to_json():
@@ -77,6 +104,23 @@ def evaluate(
         say_grid(results.difference_table)
         say(results.verdict, "bold")
     say_saved({"Tables, splits and predictions": out, "Report": report})
+
+
+def _refuse(flags: Mapping[str, object], reason: str) -> None:
+    for name in (name for name, value in flags.items() if value):
+        flag = {"settings": "set", "not_drones": "not-drone"}.get(name, name.replace("_", "-"))
+        raise InputError(f"--{flag} {reason}. Drop it.")
+
+
+def _show_detection(scores: "DetectionScores", json: bool) -> None:
+    if json:
+        say_json(scores.to_json())
+        return
+    say(f"{scores.detector}: {scores.headline}\n", "bold")
+    for table in scores.tables[1:]:
+        say_grid(table)
+    for note in scores.notes:
+        say(f"Note: {note}")
 
 
 def say_saved(paths: dict[str, Path | None]) -> None:

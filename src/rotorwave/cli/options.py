@@ -86,6 +86,10 @@ Calibration = Annotated[
     Path | None, Option(metavar="FILE.json", help="What calibrate has learned about the site.")
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON Lines and nothing else.")]
+NotDroneLabels = Annotated[
+    list[str] | None,
+    Option("--not-drone", metavar="LABEL", help="An annotation's label that is no drone's."),
+]
 Tables = Annotated[Path | None, Option(metavar="DIR", help="Save the tables as CSV and LaTeX.")]
 
 # Groups of flags for `with_flags`, each under the name of its Python argument.

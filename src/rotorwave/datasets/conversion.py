@@ -43,7 +43,7 @@ def convert_catalog(
 ) -> Conversion:
     suffix = SUFFIX_OF_FORMAT.get(to.strip().lower())
     if suffix is None:
-        raise InputError(f"--to is {to!r}. Use {' or '.join(SUFFIX_OF_FORMAT)}.")
+        raise InputError(f"--to is {to!r}. Use {' or '.join(SUFFIX_OF_FORMAT)}, or coco.")
     entries = [
         part for entry in catalog for part in (_channels(entry) if every_channel else [entry])
     ]

@@ -188,7 +188,7 @@ def _difference(first: Evaluation, second: Evaluation) -> Difference | None:
     labels, groups, gains = map(np.array, zip(*shared, strict=True))
     _, truth, support = np.unique(labels, return_inverse=True, return_counts=True)
     _, groups = np.unique(groups, return_inverse=True)
-    by_group = np.bincount(groups, gains / (support[truth] * len(support)))
+    by_group = np.bincount(groups, gains / (support[truth] * len(support))).astype(float)
     low, high = central_interval(resampled_accuracies(truth, gains, groups)["balanced_accuracy"])
     p = sign_flip_p(by_group)
     difference = round(float(by_group.sum()), 12) + 0.0

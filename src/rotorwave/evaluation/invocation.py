@@ -1,7 +1,7 @@
 """What a reader needs to know of how a score was asked for, in order to get it again."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 
@@ -15,6 +15,17 @@ class Invocation:
     label: str | None = None
     group: str | None = None
     warnings: Sequence[str] = ()
+
+    def with_choices(self, options: Mapping[str, Any], warnings: Sequence[str]) -> "Invocation":
+        """With the options that chose the data, and the warnings of the run."""
+        where = options.get("where") or []
+        return replace(
+            self,
+            where=[where] if isinstance(where, str) else list(where),
+            label=options.get("label"),
+            group=options.get("group"),
+            warnings=list(dict.fromkeys(warnings)),
+        )
 
     @property
     def flags(self) -> list[tuple[str, str]]:

@@ -171,8 +171,8 @@ def resampled_accuracies(
     """The mean ``credit``, plain and balanced over the classes, in each resampling of groups."""
     _, groups = np.unique(groups, return_inverse=True)
     tallies = np.zeros((groups.max() + 1, 2, truth.max() + 1))
-    np.add.at(tallies, (groups, 0, truth), 1.0 - credit)
-    np.add.at(tallies, (groups, 1, truth), credit)
+    np.add.at(tallies[:, 0], (groups, truth), 1.0 - credit)
+    np.add.at(tallies[:, 1], (groups, truth), credit)
     # Groups with equal tallies are drawn as one, which keeps 100,000 of them quick.
     kinds, counts = np.unique(tallies, axis=0, return_counts=True)
     draws = np.random.default_rng(0).multinomial(len(tallies), counts / len(tallies), _RESAMPLES)

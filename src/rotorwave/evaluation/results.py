@@ -166,12 +166,7 @@ class Evaluation:
             ResultTable(f"by_{name}", f"By {name}", name, self._slices(values), "bars", _ACCURACIES)
             for name, values in crossed.items()
         ]
-        lows_db = [
-            SNR_BAND_DB * math.floor(x / SNR_BAND_DB)
-            if x is not None and math.isfinite(x)
-            else None
-            for x in snrs_db
-        ]
+        lows_db = list(map(snr_band_low_db, snrs_db))
         if bands := self._slices(lows_db, snr_band) if lows_db else {}:
             grids.insert(0, ResultTable("by_snr", "By SNR", "SNR, dB", bands, "lines", _ACCURACIES))
         return grids
@@ -235,6 +230,12 @@ class Evaluation:
                     "recordings": len(recordings),
                 }
         return cells
+
+
+def snr_band_low_db(snr_db: float | None) -> int | None:
+    if snr_db is None or not math.isfinite(snr_db):
+        return None
+    return SNR_BAND_DB * math.floor(snr_db / SNR_BAND_DB)
 
 
 def snr_band(low_db: int) -> str:

@@ -110,7 +110,7 @@ class SignatureMethod(Method):
         return Signature(self.segment_ms, self.sample_rate_hz).extractor
 
 
-FEATURES: dict[str, type[Method]] = {
+FEATURES: dict[str, type] = {
     "psd": PsdMethod,
     "spectrogram": SpectrogramMethod,
     "iq": IqMethod,
