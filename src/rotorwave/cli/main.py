@@ -22,7 +22,7 @@ from rotorwave.cli import (
     train,
     watch,
 )
-from rotorwave.cli.output import BAD_INPUT_STATUS, say_error, say_warning
+from rotorwave.cli.output import BAD_INPUT_STATUS, say, say_error, say_warning
 from rotorwave.core.errors import RotorwaveError, RotorwaveWarning
 from rotorwave.core.version import __version__
 
@@ -53,7 +53,7 @@ app.add_typer(simulate.app, name="simulate")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        print(f"rotorwave {__version__}")
+        say(f"rotorwave {__version__}")
         raise typer.Exit
 
 

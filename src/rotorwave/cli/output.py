@@ -1,10 +1,14 @@
 """Standard output carries results; standard error carries everything else."""
 
 import json
-from collections.abc import Iterable, Sequence
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
+from rotorwave.core.errors import WriteError
 from rotorwave.core.progress import stderr_console
 
 if TYPE_CHECKING:
@@ -19,18 +23,37 @@ _UNLIMITED_WIDTH = 10_000
 
 @cache
 def _console() -> "Console":
-    from rich.console import Console
+    from rotorwave.core.console import PlainConsole
 
-    console = Console(markup=False, highlight=False, emoji=False)
+    console = PlainConsole()
     if not console.is_terminal:
         console.width = _UNLIMITED_WIDTH
     return console
 
 
+@contextmanager
+def writing_results() -> Iterator[None]:
+    """Around writing to standard output, which may be a file on a full disk."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # Python would try what is left in the buffer again as it exits.
+        with suppress(OSError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise WriteError(
+            f"Standard output cannot be written ({error.strerror}). "
+            "Free some space, or send it elsewhere."
+        ) from error
+
+
+@writing_results()
 def say(text: str = "", style: str | None = None) -> None:
     _console().print(text, style=style, soft_wrap=True)
 
 
+@writing_results()
 def say_json(value: Any) -> None:
     print(json.dumps(value, allow_nan=False), flush=True)
 
@@ -72,4 +95,5 @@ def say_table(
         )
     for row in rows:
         table.add_row(*row)
-    _console().print(table)
+    with writing_results():
+        _console().print(table)

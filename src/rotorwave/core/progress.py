@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from functools import cache
 from typing import TYPE_CHECKING
 
+from rotorwave.core.text import printable
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -17,9 +19,9 @@ _drawing = threading.Lock()
 @cache
 def stderr_console() -> "Console":
     """The console that bars and messages share, so that neither overdraws the other."""
-    from rich.console import Console
+    from rotorwave.core.console import PlainConsole
 
-    return Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    return PlainConsole(stderr=True, soft_wrap=True)
 
 
 @contextmanager
@@ -52,7 +54,7 @@ def progress(description: str, total: float | None) -> Iterator[Advance]:
             transient=True,
             redirect_stdout=False,
         ) as bar:
-            task = bar.add_task(description, total=total)
+            task = bar.add_task(printable(description), total=total)
             yield lambda amount: bar.advance(task, amount)
     finally:
         _drawing.release()
