@@ -13,6 +13,7 @@ from rotorwave import InputError, RotorwaveWarning
 from rotorwave.recordings.conversion import convert_recording
 from rotorwave.recordings.metadata import Annotation, Span
 from rotorwave.recordings.sample_format import SampleFormat
+from rotorwave.recordings.sigmf_annotations import write_annotations
 from rotorwave.recordings.sigmf_writer import write_sigmf
 
 SAMPLES = noise(1000) / 8
@@ -100,3 +101,33 @@ def test_a_slice_by_time_is_a_recording(meta):
 def test_a_slice_without_samples_is_refused(meta, times):
     with pytest.raises(InputError, match="within its 1 ms"):
         rotorwave.open(meta).between(*times)
+
+
+FOUND = [Annotation(start, 40, 1e9 + 0.25, 1.0001e9, "wifi") for start in (100, 300, 450)]
+
+
+def test_a_later_scan_keeps_the_boxes_that_were_corrected(meta):
+    write_annotations(edit(meta, annotations=[]), FOUND)
+    relabelled, resized, only_saved = json.loads(meta.read_text())["annotations"]
+    relabelled["core:label"], resized["core:sample_count"] = "frsky", 50
+    only_saved["core:freq_lower_edge"] = 1_000_000_000
+    write_annotations(edit(meta, annotations=[relabelled, resized, only_saved]), FOUND[:2])
+    assert json.loads(meta.read_text())["annotations"] == [relabelled, resized]
+    sigmf.fromfile(meta).validate()
+
+
+@pytest.mark.filterwarnings("ignore:.*Reading channel 0")
+def test_each_channel_keeps_its_own_boxes(meta, tmp_path):
+    fields = json.loads(meta.read_text())["global"] | {"core:num_channels": 2}
+    edit(meta, annotations=[], captures=[], **{"global": fields})
+    for channel, boxes in ((0, FOUND), (1, FOUND[:1]), (0, FOUND[1:])):
+        write_annotations(rotorwave.open(meta, channel=channel), boxes)
+    files = rotorwave.convert(meta, tmp_path / "out", to="sigmf").files
+    for channel, starts in enumerate(([300, 450], [100])):
+        for copy in (rotorwave.open(meta, channel=channel), rotorwave.open(files[channel].file)):
+            assert [box.start_sample for box in copy.annotations] == starts
+
+
+def test_a_part_cannot_be_annotated(meta):
+    with pytest.raises(InputError, match="whole recording"):
+        write_annotations(rotorwave.open(meta).between(1e-4), FOUND)

@@ -117,7 +117,7 @@ class _Job:
         result = scan_recording(recording, self.model, self.links, self.calibration)
         if metadata:
             rate_hz = recording.sample_rate_hz
-            write_annotations(metadata, (_annotation(d, rate_hz) for d in result.detections))
+            write_annotations(recording, (_annotation(d, rate_hz) for d in result.detections))
         return result
 
     def write_report(self, results: Sequence[ScanResult], failures: Sequence[str] = ()) -> None:

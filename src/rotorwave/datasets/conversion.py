@@ -21,6 +21,7 @@ from rotorwave.recordings.conversion import (
 )
 from rotorwave.recordings.file_names import split_name
 from rotorwave.recordings.metadata import Tags
+from rotorwave.recordings.sigmf_reader import of_channel
 from rotorwave.recordings.stores import InterleavedStore
 
 # Files that hold several recordings, and so become folders.
@@ -79,14 +80,19 @@ def _convert(entry: Entry) -> Converted:
 
 def _channels(entry: Entry) -> Iterator[Entry]:
     """Each channel of a file becomes a recording, in the same group."""
-    store = entry.recording.store
+    store, read_annotations = entry.recording.store, entry.recording.read_annotations
     if not isinstance(store, InterleavedStore) or store.channels == 1:
         yield entry
         return
     for channel in range(store.channels):
         yield replace(
             entry,
-            recording=replace(entry.recording, store=replace(store, channel=channel)),
+            recording=replace(
+                entry.recording,
+                store=replace(store, channel=channel),
+                channel=channel,
+                read_annotations=of_channel(read_annotations, channel),
+            ),
             path=f"{_stem(PurePosixPath(entry.path))}.channel{channel}.sigmf-meta",
             conditions={**entry.conditions, "channel": channel},
         )

@@ -1,6 +1,5 @@
 """A dataset as a CSV table: path and label, then any of group, rate, freq, format, conditions."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import PurePath
@@ -9,6 +8,7 @@ from rotorwave.core.errors import InputError, warn
 from rotorwave.datasets.catalog import Entry
 from rotorwave.datasets.csv_tables import Row, read_rows, typed, with_decimal_point
 from rotorwave.datasets.recipes import open_recording
+from rotorwave.datasets.spelling import usual_spellings
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.containers import refuse_sweep_table
 from rotorwave.recordings.locations import OnError
@@ -32,7 +32,10 @@ def read_label_table(table: Blob, settings: ReadSettings, on_error: OnError) -> 
     refuse_sweep_table(table)
     rows = read_rows(table, ("path", "label"), _COLUMN_ALIASES)
     for column in ("label", "group"):
-        _unify_spelling(table.path, list(rows.values()), column)
+        named = [row for row in rows.values() if column in row]
+        spellings = usual_spellings(table.path, (row[column] for row in named), column)
+        for row in named:
+            row[column] = spellings[row[column]]
     if 0 < (ungrouped := sum("group" not in row for row in rows.values())) < len(rows):
         warn(f"{table.path}: {ungrouped} row(s) have no group, so each is a group of its own.")
     for line, row in rows.items():
@@ -57,16 +60,3 @@ def _entry(folder: PurePath, row: Row, flags: ReadSettings) -> Entry:
     recording = open_recording(folder / path, replace(stated, **given))
     conditions = {name: typed(text) for name, text in row.items()}
     return Entry.from_tags(recording, path, label=label, **conditions)
-
-
-def _unify_spelling(path: PurePath, rows: list[Row], column: str) -> None:
-    """Names that differ only in case or spacing are one class, or one group."""
-    spellings: dict[str, Counter[str]] = defaultdict(Counter)
-    keyed = [(" ".join(row[column].casefold().split()), row) for row in rows if column in row]
-    for key, row in keyed:
-        spellings[key][row[column]] += 1
-    for key, row in keyed:
-        row[column] = spellings[key].most_common(1)[0][0]
-    for variants in spellings.values():
-        if len(variants) > 1:
-            warn(f"{path}: reading {' and '.join(map(repr, variants))} as one {column}.")

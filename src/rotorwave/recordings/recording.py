@@ -46,6 +46,8 @@ class Recording:
     # Read when asked for, since a catalog would otherwise hold every file's boxes.
     read_annotations: AnnotationReader = field(default=tuple, repr=False)
     channel: int = field(default=0, repr=False)
+    # Whether `convert` wrote its file, and so chose its tags.
+    converted: bool = field(default=False, repr=False)
 
     @property
     def sample_format(self) -> SampleFormat:

@@ -99,6 +99,7 @@ class ReadSettings:
             found.start_time,
             found.read_annotations,
             self.channel or 0,
+            bool(found.conversion),
         )
 
 

@@ -13,6 +13,7 @@ from rotorwave.recordings.metadata import Annotation
 
 META_SUFFIX = ".sigmf-meta"
 DATA_SUFFIX = ".sigmf-data"
+EXTENSION = {"name": "rotorwave", "version": "1.0.0", "optional": True}
 # SigMF itself cannot say which of a file's channels an annotation is about.
 CHANNEL_KEY = "rotorwave:channel"
 

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
-from functools import partial
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 from pathlib import PurePath
 from typing import Any
@@ -15,7 +14,7 @@ from rotorwave.core.units import parse_rate_hz
 from rotorwave.recordings.blobs import COMPRESSION_SUFFIXES, Blob, decompressed
 from rotorwave.recordings.locations import find_file
 from rotorwave.recordings.metadata import Annotation, Tag
-from rotorwave.recordings.recording import Captures, Gaps
+from rotorwave.recordings.recording import AnnotationReader, Captures, Gaps
 from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.recordings.settings import FileContents, ReadSettings
 from rotorwave.recordings.sigmf_fields import (
@@ -65,7 +64,7 @@ def read_sigmf(meta: Blob, settings: ReadSettings) -> FileContents:
         settings.choose_channel(meta.path, channels),
     )
     offset = read_count(captures[0], "core:sample_start") - starts[0]
-    read_annotations = partial(_read_annotations, meta, store, starts, offset)
+    read_annotations = _AnnotationReader(meta, (*starts[1:], store.length), offset, store.channel)
     return FileContents(
         store,
         rate_hz,
@@ -79,17 +78,27 @@ def read_sigmf(meta: Blob, settings: ReadSettings) -> FileContents:
     )
 
 
-def _read_annotations(
-    meta: Blob, store: InterleavedStore, starts: list[int], offset: int
-) -> Iterator[Annotation]:
-    try:
-        *_, listed = _parse(meta.read_all(limit_bytes=MAX_METADATA_BYTES))
-    except InputError as error:
-        raise InputError(f"{meta.path}: changed since it was opened. {error}") from error
-    stops = [*starts[1:], store.length]
-    return parse_annotations(
-        meta.path, listed, capture_stops=stops, offset=offset, channel=store.channel
-    )
+@dataclass(frozen=True)
+class _AnnotationReader:
+    meta: Blob
+    capture_stops: tuple[int, ...]
+    offset: int
+    channel: int
+
+    def __call__(self) -> Iterator[Annotation]:
+        path, stops = self.meta.path, self.capture_stops
+        try:
+            *_, listed = _parse(self.meta.read_all(limit_bytes=MAX_METADATA_BYTES))
+        except InputError as error:
+            raise InputError(f"{path}: changed since it was opened. {error}") from error
+        return parse_annotations(
+            path, listed, capture_stops=stops, offset=self.offset, channel=self.channel
+        )
+
+
+def of_channel(read: AnnotationReader, channel: int) -> AnnotationReader:
+    """The reader of the same file's annotations for another channel."""
+    return replace(read, channel=channel) if isinstance(read, _AnnotationReader) else read
 
 
 def _parse(content: bytes) -> tuple[Fields, list[Fields], Any]:

@@ -13,7 +13,7 @@ from rotorwave.core.files import PathLike, atomic_path
 from rotorwave.core.version import __version__
 from rotorwave.recordings.metadata import Annotation, Span, Tags
 from rotorwave.recordings.sample_format import SampleFormat, Values
-from rotorwave.recordings.sigmf_fields import annotation_fields, format_time
+from rotorwave.recordings.sigmf_fields import EXTENSION, annotation_fields, format_time
 from rotorwave.recordings.sigmf_fields import sigmf_paths as sigmf_paths
 
 
@@ -63,7 +63,7 @@ def _global_fields(
         "core:datatype": sample_format.datatype,
         "core:sample_rate": float(sample_rate_hz),
         "core:recorder": f"rotorwave {__version__}",
-        "core:extensions": [{"name": "rotorwave", "version": "1.0.0", "optional": True}],
+        "core:extensions": [EXTENSION],
     }
     if description:
         fields["core:description"] = description
