@@ -122,3 +122,31 @@ def test_the_table_never_replaces_a_recording(run, dataset, tmp_path):
     (file,) = rotorwave.convert(next(dataset.rglob("*.cf32")), tmp_path, to="parquet").files
     assert run("summarize", dataset, "--out", file.file).status == 2
     assert len(rotorwave.open(file.file)) == 50_000
+
+
+@pytest.mark.filterwarnings("ignore::rotorwave.RotorwaveWarning")
+def test_dead_recordings_and_a_class_of_one_get_no_clean_bill(run, tmp_path):
+    quiet = [noise(2000, seed) / 10 for seed in range(3)]
+    data = {"a": [*quiet[:2], 0 * quiet[0], np.nan * quiet[0], 0 * quiet[0] + 0.5], "b": quiet[2:]}
+    summary = rotorwave.summarize(data, sample_rate_hz=1e6, out=tmp_path / "a.parquet")
+    assert {finding.kind: finding.subjects for finding in summary.findings} == {
+        "unusable": ["a[3]"],
+        "silent": ["a[2]"],
+        "constant": ["a[4]"],
+        "small-class": ["b"],
+    }
+    shown = run("summarize", tmp_path / "a.parquet").out
+    assert all(
+        x.text in shown and len(x.advice) > 20 and x.advice in shown for x in summary.findings
+    )
+    assert "every sample is NaN" in shown
+    (finding,) = rotorwave.summarize({"a": quiet}, sample_rate_hz=1e6).findings
+    assert finding.kind == "one-class"
+
+
+def test_every_saturated_file_is_named(run, tmp_path):
+    clipped = [np.sign(noise(500, seed).view(np.float32)).view(np.complex64) for seed in range(58)]
+    data = {"a": clipped[:29], "b": clipped[29:]}
+    rotorwave.summarize(data, sample_rate_hz=1e6, out=tmp_path / "a.parquet")
+    shown = run("summarize", tmp_path / "a.parquet").out
+    assert all(f"{label}[{index}] (100%)" in shown for label in "ab" for index in range(29))

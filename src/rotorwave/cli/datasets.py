@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from rotorwave import Summary
     from rotorwave.evaluation.detection.coco_export import CocoDataset
 
+_MOST_LISTED = 200
+
 
 _COCO_FLAGS = {
     "segment_ms": Annotated[
@@ -121,8 +123,13 @@ def _show_summary(summary: "Summary") -> None:
     say()
     for finding in summary.findings:
         say(f"- {finding.text}")
+        for line in finding.details[:_MOST_LISTED]:
+            say(f"    {line}")
+        if (more := len(finding.details) - _MOST_LISTED) > 0:
+            say(f"    and {more:,} more, which --json and --report list")
+        say(f"  {finding.advice}")
     if not summary.findings:
-        say("No gain groups, saturated or short files, NaN samples or holes in the grid.")
+        say(summary.NO_FINDINGS)
 
 
 def _show_answer(table: Any, *, json: bool) -> None:

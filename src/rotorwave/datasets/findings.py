@@ -1,6 +1,6 @@
 """What is wrong with a dataset, found from its summary's numbers and said in words."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -25,19 +25,33 @@ Statistics = Mapping[str, Doubles]
 
 
 @dataclass(frozen=True)
-class Finding:
-    """``subjects`` lists in full the classes, files or cells that ``text`` is about."""
+class DatasetFinding:
+    """``subjects`` lists in full the classes, files or cells that ``text`` is about.
+
+    ``details`` has a line for each of them where they are too many for ``text``.
+    """
 
     kind: str
     text: str
-    subjects: Sequence[str] = ()
+    subjects: Sequence[str]
+    advice: str
+    details: Sequence[str] = ()
 
 
 def find_faults(
-    paths: Sequence[str], labels: Sequence[str], conditions: Columns, statistics: Statistics
-) -> list[Finding]:
+    paths: Sequence[str],
+    labels: Sequence[str],
+    groups: Sequence[Any],
+    conditions: Columns,
+    statistics: Statistics,
+    skipped: Sequence[str],
+) -> list[DatasetFinding]:
+    """``skipped`` says why each file that has no row could not be measured."""
     names = np.array(paths)
     return [
+        *_unusable(skipped),
+        *_silent(names, statistics),
+        *_untestable_classes(labels, groups),
         *_gain_groups(np.array(labels), statistics),
         *_saturated(names, statistics),
         *_short(names, statistics),
@@ -60,7 +74,59 @@ def grid_columns(labels: Sequence[str], conditions: Columns) -> Columns:
     return {name: values for name, values in conditions.items() if crosses(values)}
 
 
-def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
+def _unusable(skipped: Sequence[str]) -> Iterator[DatasetFinding]:
+    if skipped:
+        yield DatasetFinding(
+            "unusable",
+            f"{format_count(len(skipped), 'file')} could not be measured.",
+            [reason.partition(": ")[0] for reason in skipped],
+            "Mend or remove each: training and scores would leave it out.",
+            list(skipped),
+        )
+
+
+def _silent(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
+    zero = statistics["avg_power"] == 0
+    yield from _about_files(
+        "silent",
+        "all zeros",
+        "No receiver gives that, so the capture failed. Record again, or remove them.",
+        paths[zero],
+    )
+    if {"min_I", "max_I", "min_Q", "max_Q"} <= set(statistics):
+        flat = [statistics[f"min_{part}"] == statistics[f"max_{part}"] for part in "IQ"]
+        yield from _about_files(
+            "constant",
+            "one value throughout",
+            "Check --format and the receiver, then record again or remove them.",
+            paths[flat[0] & flat[1] & ~zero],
+        )
+
+
+def _untestable_classes(labels: Sequence[str], groups: Sequence[Any]) -> Iterator[DatasetFinding]:
+    groups_of = defaultdict(set)
+    for label, group in zip(labels, groups, strict=True):
+        groups_of[label].add(group)
+    if len(groups_of) == 1:
+        yield DatasetFinding(
+            "one-class",
+            f"There is only one class, {labels[0]}, and a model needs at least two.",
+            list(groups_of),
+            "Put each class in a subfolder of its own. Background makes a good second class.",
+        )
+    elif lone := sorted(label for label, own in groups_of.items() if len(own) == 1):
+        counts = Counter(labels)
+        yield _listing(
+            "small-class",
+            f"{format_count(len(lone), 'class')} cannot be both learned and tested, having only "
+            "one recording or one group",
+            "Record more, in other sittings, or leave such a class out with --where.",
+            lone,
+            [f"{label} ({format_count(counts[label], 'recording')})" for label in lone],
+        )
+
+
+def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
     """Split the classes in two by level, and see whether the halves are really apart."""
     from scipy.stats import mannwhitneyu
 
@@ -86,37 +152,39 @@ def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[Finding
     separation = test.statistic / (loud.sum() * (~loud).sum())
     if gap_db >= _GAIN_GAP_DB and separation >= _GAIN_SEPARATION and test.pvalue <= 0.051:
         high, low = (10 * np.log10(power[half].mean()) for half in (loud, ~loud))
-        yield Finding(
+        yield DatasetFinding(
             "gain",
             f"The classes fall into two gain groups about {gap_db:.0f} dB apart in median "
             f"{measure} (from {steps_db[cut] - steps_db[cut - 1]:.0f} to "
             f"{steps_db[-1] - steps_db[0]:.0f} dB, class against class): "
             f"{_listed(sorted(ranked[cut:]))} above {_listed(sorted(ranked[:cut]))}. Their mean "
             f"powers are {high:.1f} and {low:.1f} dBFS. A model that sees the level can name the "
-            "class from gain or distance alone, so use normalised features.",
+            "class from gain or distance alone.",
             sorted(ranked[cut:]),
+            "Use normalised features, and record every class at the same gain.",
         )
 
 
-def _saturated(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
+def _saturated(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
     ratio = statistics.get("clip_ratio", np.zeros(len(paths)))
     unscaled = statistics.get("peak_power", np.zeros(len(paths))) > OVER_SCALE_POWER
     yield from _about_files(
         "scale",
-        "far past full scale, so the clip ratio means nothing there. If that is not how the "
-        "samples were published, check --format",
+        "far past full scale, so the clip ratio means nothing there",
+        "If that is not how the samples were published, check --format.",
         paths[unscaled],
     )
     worst = _in_order((ratio > SATURATED_CLIP_RATIO) & ~unscaled, -ratio)
     yield from _about_files(
         "saturated",
         f"saturated, with over {SATURATED_CLIP_RATIO:.0%} of samples clipped",
+        "Record again with less gain, or drop clipped segments with --set max_clip_ratio=0.01.",
         paths[worst],
         [f"{share:.0%}" for share in ratio[worst]],
     )
 
 
-def _short(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
+def _short(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
     length = statistics.get("duration_sec", statistics.get("sample_count"))
     if length is None:
         return
@@ -127,17 +195,23 @@ def _short(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
     yield from _about_files(
         "short",
         "shorter than the usual length",
+        "Check that the capture or the copy was not cut off.",
         paths[shortest],
         [f"{part:.0%} of it" for part in share[shortest]],
     )
 
 
-def _non_finite(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
+def _non_finite(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
     counts = sum(statistics.get(name, np.zeros(len(paths))) for name in ("nan_count", "inf_count"))
-    yield from _about_files("non-finite", "partly NaN or infinite", paths[counts > 0])
+    yield from _about_files(
+        "non-finite",
+        "partly NaN or infinite",
+        "Check --format. Segments with such samples are left out of training and scores.",
+        paths[counts > 0],
+    )
 
 
-def _holes(labels: Sequence[str], columns: Columns) -> Iterator[Finding]:
+def _holes(labels: Sequence[str], columns: Columns) -> Iterator[DatasetFinding]:
     """Cells that most other classes fill: first of one condition, then of pairs of them."""
     missing: dict[tuple[str, tuple[tuple[str, Any], ...]], None] = {}
     for names in [*combinations(columns, 1), *combinations(columns, 2)]:
@@ -156,11 +230,10 @@ def _holes(labels: Sequence[str], columns: Columns) -> Iterator[Finding]:
         for label, cell in missing
     )
     if cells:
-        yield Finding(
+        yield _listing(
             "holes",
-            f"The class-by-condition grid has {format_count(len(cells), 'hole')}. There is no "
-            f"recording of {_listed([text for _, text in cells], '; ')}. Compare classes only in "
-            "the conditions that they share.",
+            f"The class-by-condition grid has {format_count(len(cells), 'hole')}, never recorded",
+            "Record them, or compare classes only in the conditions that they share (--where).",
             [text for _, text in cells],
         )
 
@@ -170,15 +243,23 @@ def _in_order(chosen: Mask, key: Doubles) -> np.ndarray:
 
 
 def _about_files(
-    kind: str, state: str, paths: Iterable[str], figures: Sequence[str] = ()
-) -> Iterator[Finding]:
+    kind: str, state: str, advice: str, paths: Iterable[str], figures: Sequence[str] = ()
+) -> Iterator[DatasetFinding]:
     if files := [str(path) for path in paths]:
         shown = [f"{path} ({figure})" for path, figure in zip(files, figures, strict=False)]
         verb = "is" if len(files) == 1 else "are"
         count = format_count(len(files), "recording")
-        yield Finding(kind, f"{count} {verb} {state}: {_listed(shown or files)}.", files)
+        yield _listing(kind, f"{count} {verb} {state}", advice, files, shown)
 
 
-def _listed(items: Sequence[str], separator: str = ", ") -> str:
+def _listing(
+    kind: str, statement: str, advice: str, subjects: Sequence[str], shown: Sequence[str] = ()
+) -> DatasetFinding:
+    if len(shown := shown or subjects) > _NAMED:
+        return DatasetFinding(kind, f"{statement}.", subjects, advice, shown)
+    return DatasetFinding(kind, f"{statement}: {'; '.join(shown)}.", subjects, advice)
+
+
+def _listed(items: Sequence[str]) -> str:
     more = f" and {len(items) - _NAMED:,} more" if len(items) > _NAMED else ""
-    return separator.join(items[:_NAMED]) + more
+    return ", ".join(items[:_NAMED]) + more

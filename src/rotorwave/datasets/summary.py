@@ -1,10 +1,11 @@
 """A dataset as one table, with a row of statistics for each recording."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +16,7 @@ from rotorwave.core.files import PathLike
 from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.filters import find_column, parse_filter
-from rotorwave.datasets.findings import Finding, find_faults
+from rotorwave.datasets.findings import DatasetFinding, find_faults
 from rotorwave.datasets.tables import query_table, save_table, table_of
 from rotorwave.dsp.types import Doubles
 from rotorwave.recordings.blobs import damaged
@@ -29,12 +30,21 @@ _NOT_CONDITIONS = {"path", "label", "group", "file_size_parquet", *_ALIASES.valu
 
 @dataclass(frozen=True)
 class Summary:
-    """``catalog`` is None where the table was read from a file, and not measured."""
+    """``catalog`` is None where the table was read from a file, and not measured.
+
+    ``skipped`` says why each file that has no row could not be measured.
+    """
+
+    NO_FINDINGS: ClassVar[str] = (
+        "No unusable, silent, saturated, short or NaN-holding files, no class too small to test, "
+        "no gain groups and no holes in the grid."
+    )
 
     name: str
     origin: str
     table: pa.Table = field(repr=False)
     catalog: Catalog | None = field(default=None, repr=False)
+    skipped: Sequence[str] = field(default=(), repr=False)
 
     @cached_property
     def labels(self) -> list[str]:
@@ -59,9 +69,11 @@ class Summary:
         return columns
 
     @cached_property
-    def findings(self) -> list[Finding]:
+    def findings(self) -> list[DatasetFinding]:
         paths = self.table["path"].to_pylist()
-        return find_faults(paths, self.labels, self.conditions, self.statistics)
+        groups = self.table["group"].to_pylist() if "group" in self.table.column_names else paths
+        columns = (self.labels, list(map(str, groups)), self.conditions, self.statistics)
+        return find_faults(paths, *columns, self.skipped)
 
     @cached_property
     def classes(self) -> list[dict[str, Any]]:
@@ -83,21 +95,24 @@ class Summary:
         return query_table(self.table, query, name=TABLE_NAME)
 
     def save(self, path: PathLike) -> None:
-        save_table(self.table.replace_schema_metadata({"rotorwave:origin": self.origin}), path)
+        footer = {"rotorwave:origin": self.origin, "rotorwave:skipped": json.dumps(self.skipped)}
+        save_table(self.table.replace_schema_metadata(footer), path)
 
 
 def summarize_catalog(catalog: Catalog) -> Summary:
     usable, rows = map_catalog(_row, catalog, description="Measuring")
-    return Summary(catalog.name, usable.origin, table_of(rows), usable)
+    return Summary(catalog.name, usable.origin, table_of(rows), usable, usable.skipped)
 
 
 def read_summary(path: PathLike, *, label: str | None, where: Sequence[str]) -> Summary:
     """A table that `summarize` wrote, or the one published with the DroneDetect analysis."""
     try:
         table = pq.read_table(path)
-    except (pa.ArrowException, OSError) as error:
+        footer = table.schema.metadata or {}
+        skipped = list(map(str, json.loads(footer.get(b"rotorwave:skipped", b"[]"))))
+    except (pa.ArrowException, OSError, ValueError, TypeError) as error:
         raise damaged(Path(path), error) from error
-    origin = (table.schema.metadata or {}).get(b"rotorwave:origin", b"real").decode()
+    origin = footer.get(b"rotorwave:origin", b"real").decode()
     for name, alias in _ALIASES.items():
         if name not in table.column_names and alias in table.column_names:
             table = table.append_column(name, table[alias])
@@ -116,7 +131,7 @@ def read_summary(path: PathLike, *, label: str | None, where: Sequence[str]) -> 
     if label is not None:
         chosen = table[find_column(path, table.column_names, label)]
         table = table.set_column(table.column_names.index("label"), "label", chosen)
-    return Summary(str(path), origin, table)
+    return Summary(str(path), origin, table, skipped=skipped)
 
 
 def _row(entry: Entry) -> dict[str, Any]:
