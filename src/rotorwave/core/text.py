@@ -19,5 +19,5 @@ def decoded_name(name: str) -> str:
 
 
 def spelling_key(name: str) -> str:
-    """Equal for names that differ only in case, spacing or how an accent is stored."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+    """Equal for names that differ only in case, spacing, width or how an accent is stored."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePath
@@ -18,6 +19,8 @@ _MAX_TITLE_ROWS = 50
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?", re.IGNORECASE)
 # One comma that cannot be a thousands separator.
 _DECIMAL_COMMA = re.compile(r"(?:(?<=^0)|(?<=^-0)),|(?<=\d),(?!\d{3}(?!\d))(?=\d)")
+# Two or more separators, or a space, cannot be a decimal mark.
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?:([,.' ])\d{3}(?:\1\d{3})+|[' ]\d{3})")
 
 Row = dict[str, str]
 
@@ -80,12 +83,16 @@ def _column_names(cells: list[str], aliases: Mapping[str, str]) -> list[str]:
     return [name if aliases.get(name) in names else aliases.get(name, name) for name in names]
 
 
-def with_decimal_point(text: str) -> str:
-    return _DECIMAL_COMMA.sub(".", text.replace("−", "-"), count=1)
+def plain_number(text: str) -> str:
+    """A number in any usual spelling, as Python reads it."""
+    text = unicodedata.normalize("NFKC", text).replace("−", "-")
+    if _GROUPED.fullmatch(text):
+        return re.sub(r"[,.' ]", "", text)
+    return _DECIMAL_COMMA.sub(".", text, count=1)
 
 
 def typed(text: str) -> Tag:
-    if not _NUMBER.fullmatch(number := with_decimal_point(text)):
+    if not _NUMBER.fullmatch(number := plain_number(text)):
         return text
     value = float(number)
     return text if abs(value) >= 2**53 else int(value) if value.is_integer() else value
