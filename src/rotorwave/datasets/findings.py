@@ -25,7 +25,7 @@ Statistics = Mapping[str, Doubles]
 
 
 @dataclass(frozen=True)
-class DatasetFinding:
+class Finding:
     """``subjects`` lists in full the classes, files or cells that ``text`` is about.
 
     ``details`` has a line for each of them where they are too many for ``text``.
@@ -33,8 +33,8 @@ class DatasetFinding:
 
     kind: str
     text: str
-    subjects: Sequence[str]
-    advice: str
+    subjects: Sequence[str] = ()
+    advice: str = ""
     details: Sequence[str] = ()
 
 
@@ -45,7 +45,7 @@ def find_faults(
     conditions: Columns,
     statistics: Statistics,
     skipped: Sequence[str],
-) -> list[DatasetFinding]:
+) -> list[Finding]:
     """``skipped`` says why each file that has no row could not be measured."""
     names = np.array(paths)
     return [
@@ -74,9 +74,9 @@ def grid_columns(labels: Sequence[str], conditions: Columns) -> Columns:
     return {name: values for name, values in conditions.items() if crosses(values)}
 
 
-def _unusable(skipped: Sequence[str]) -> Iterator[DatasetFinding]:
+def _unusable(skipped: Sequence[str]) -> Iterator[Finding]:
     if skipped:
-        yield DatasetFinding(
+        yield Finding(
             "unusable",
             f"{format_count(len(skipped), 'file')} could not be measured.",
             [reason.partition(": ")[0] for reason in skipped],
@@ -85,7 +85,7 @@ def _unusable(skipped: Sequence[str]) -> Iterator[DatasetFinding]:
         )
 
 
-def _silent(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
+def _silent(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
     zero = statistics["avg_power"] == 0
     yield from _about_files(
         "silent",
@@ -103,12 +103,12 @@ def _silent(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFindin
         )
 
 
-def _untestable_classes(labels: Sequence[str], groups: Sequence[Any]) -> Iterator[DatasetFinding]:
+def _untestable_classes(labels: Sequence[str], groups: Sequence[Any]) -> Iterator[Finding]:
     groups_of = defaultdict(set)
     for label, group in zip(labels, groups, strict=True):
         groups_of[label].add(group)
     if len(groups_of) == 1:
-        yield DatasetFinding(
+        yield Finding(
             "one-class",
             f"There is only one class, {labels[0]}, and a model needs at least two.",
             list(groups_of),
@@ -126,7 +126,7 @@ def _untestable_classes(labels: Sequence[str], groups: Sequence[Any]) -> Iterato
         )
 
 
-def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
+def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
     """Split the classes in two by level, and see whether the halves are really apart."""
     from scipy.stats import mannwhitneyu
 
@@ -152,7 +152,7 @@ def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[Dataset
     separation = test.statistic / (loud.sum() * (~loud).sum())
     if gap_db >= _GAIN_GAP_DB and separation >= _GAIN_SEPARATION and test.pvalue <= 0.051:
         high, low = (10 * np.log10(power[half].mean()) for half in (loud, ~loud))
-        yield DatasetFinding(
+        yield Finding(
             "gain",
             f"The classes fall into two gain groups about {gap_db:.0f} dB apart in median "
             f"{measure} (from {steps_db[cut] - steps_db[cut - 1]:.0f} to "
@@ -165,7 +165,7 @@ def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[Dataset
         )
 
 
-def _saturated(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
+def _saturated(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
     ratio = statistics.get("clip_ratio", np.zeros(len(paths)))
     unscaled = statistics.get("peak_power", np.zeros(len(paths))) > OVER_SCALE_POWER
     yield from _about_files(
@@ -184,7 +184,7 @@ def _saturated(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFin
     )
 
 
-def _short(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
+def _short(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
     length = statistics.get("duration_sec", statistics.get("sample_count"))
     if length is None:
         return
@@ -201,7 +201,7 @@ def _short(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding
     )
 
 
-def _non_finite(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFinding]:
+def _non_finite(paths: np.ndarray, statistics: Statistics) -> Iterator[Finding]:
     counts = sum(statistics.get(name, np.zeros(len(paths))) for name in ("nan_count", "inf_count"))
     yield from _about_files(
         "non-finite",
@@ -211,7 +211,7 @@ def _non_finite(paths: np.ndarray, statistics: Statistics) -> Iterator[DatasetFi
     )
 
 
-def _holes(labels: Sequence[str], columns: Columns) -> Iterator[DatasetFinding]:
+def _holes(labels: Sequence[str], columns: Columns) -> Iterator[Finding]:
     """Cells that most other classes fill: first of one condition, then of pairs of them."""
     missing: dict[tuple[str, tuple[tuple[str, Any], ...]], None] = {}
     for names in [*combinations(columns, 1), *combinations(columns, 2)]:
@@ -244,7 +244,7 @@ def _in_order(chosen: Mask, key: Doubles) -> np.ndarray:
 
 def _about_files(
     kind: str, state: str, advice: str, paths: Iterable[str], figures: Sequence[str] = ()
-) -> Iterator[DatasetFinding]:
+) -> Iterator[Finding]:
     if files := [str(path) for path in paths]:
         shown = [f"{path} ({figure})" for path, figure in zip(files, figures, strict=False)]
         verb = "is" if len(files) == 1 else "are"
@@ -254,10 +254,10 @@ def _about_files(
 
 def _listing(
     kind: str, statement: str, advice: str, subjects: Sequence[str], shown: Sequence[str] = ()
-) -> DatasetFinding:
+) -> Finding:
     if len(shown := shown or subjects) > _NAMED:
-        return DatasetFinding(kind, f"{statement}.", subjects, advice, shown)
-    return DatasetFinding(kind, f"{statement}: {'; '.join(shown)}.", subjects, advice)
+        return Finding(kind, f"{statement}.", subjects, advice, shown)
+    return Finding(kind, f"{statement}: {'; '.join(shown)}.", subjects, advice)
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -12,7 +12,7 @@ def usual_spellings(source: object, names: Iterable[str], noun: str) -> dict[str
     variants: dict[str, Counter[str]] = defaultdict(Counter)
     for name, count in Counter(names).items():
         variants[spelling_key(name)][name] = count
-    chosen = {}
+    chosen: dict[str, str] = {}
     for counts in variants.values():
         stripped = Counter(name.strip() or name for name in counts.elements())
         chosen |= dict.fromkeys(counts, stripped.most_common(1)[0][0])

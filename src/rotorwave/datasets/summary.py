@@ -16,7 +16,7 @@ from rotorwave.core.files import PathLike
 from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.catalog_map import map_catalog
 from rotorwave.datasets.filters import find_column, parse_filter
-from rotorwave.datasets.findings import DatasetFinding, find_faults
+from rotorwave.datasets.findings import Finding, find_faults
 from rotorwave.datasets.tables import query_table, save_table, table_of
 from rotorwave.dsp.types import Doubles
 from rotorwave.recordings.blobs import damaged
@@ -69,7 +69,7 @@ class Summary:
         return columns
 
     @cached_property
-    def findings(self) -> list[DatasetFinding]:
+    def findings(self) -> list[Finding]:
         paths = self.table["path"].to_pylist()
         groups = self.table["group"].to_pylist() if "group" in self.table.column_names else paths
         columns = (self.labels, list(map(str, groups)), self.conditions, self.statistics)
