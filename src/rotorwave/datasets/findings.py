@@ -162,6 +162,9 @@ def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[Finding
             "class from gain or distance alone.",
             sorted(ranked[cut:]),
             "Use normalised features, and record every class at the same gain.",
+            [f"{name} ({typical_db[name]:.0f} dBFS)" for name in reversed(ranked)]
+            if max(cut, len(ranked) - cut) > _NAMED
+            else (),
         )
 
 
