@@ -74,7 +74,12 @@ class Events(list):
 
     @property
     def changes(self):
-        return [(event["event"], event["link"]) for event in self if event["event"] != "status"]
+        return [(event["event"], event["link"]) for event in self if "link" in event]
+
+    @property
+    def turns(self):
+        """The openings and closings of incidents."""
+        return [(e["state"], e["level"]) for e in self.of("incident") if e["state"] != "update"]
 
     @property
     def status(self):
@@ -91,10 +96,10 @@ def watched(source, *model, **options):
 
 
 @contextmanager
-def watching(source, **options):
-    """A sensor in a thread. Yields its events, which grow, with the sensor as their ``sensor``."""
+def watching(source, verb=rotorwave.watch, **options):
+    """A sensor or hub in a thread. Yields its events, which grow, with the sensor as their ``sensor``."""
     events, errors = Events(), []
-    events.sensor = rotorwave.watch(source, **options)
+    events.sensor = verb(source, **options)
 
     def listen():
         try:
@@ -114,9 +119,9 @@ def watching(source, **options):
 
 
 @contextmanager
-def command(*arguments, before=(), events=None, **options):
+def command(*arguments, verb="watch", before=(), events=None, **options):
     """`rotorwave watch --json` in a process. Its ``events`` each get the time they were read."""
-    words = [*before, sys.executable, "-m", "rotorwave", "watch", *map(str, arguments), "--json"]
+    words = [*before, sys.executable, "-m", "rotorwave", verb, *map(str, arguments), "--json"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(words, **pipes | options) as process:
         process.events, process.notices = Events() if events is None else events, []

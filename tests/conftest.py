@@ -18,6 +18,8 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROTORWAVE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        # The default store.
+        patch.setenv("STATE_DIRECTORY", str(tmp_path_factory.mktemp("state")))
         yield
 
 

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.evaluate import compare, evaluate
     from rotorwave.api.extract import Features, extract
+    from rotorwave.api.history import history
+    from rotorwave.api.hub import hub, notify
     from rotorwave.api.inputs import info, open, open_dataset
     from rotorwave.api.record import record
     from rotorwave.api.reproduce import reproduce
@@ -74,6 +76,9 @@ _MODULE_OF = {
     "evaluate": "api.evaluate",
     "compare": "api.evaluate",
     "export": "api.deployment",
+    "history": "api.history",
+    "hub": "api.hub",
+    "notify": "api.hub",
     "info": "api.inputs",
     "load_model": "models.model_file",
     "open": "api.inputs",
@@ -119,8 +124,11 @@ __all__ = [
     "evaluate_detection",
     "export",
     "extract",
+    "history",
+    "hub",
     "info",
     "load_model",
+    "notify",
     "open",
     "open_dataset",
     "record",

@@ -1,10 +1,15 @@
 import os
 import shutil
 import subprocess
+from contextlib import ExitStack, closing
 
 import pytest
 
-from testbed.sensors import save, visit
+from rotorwave.monitoring.incidents.logbook import Logbook
+from rotorwave.monitoring.incidents.store import Store
+from rotorwave.monitoring.settings import Settings
+from testbed.sensors import MOSQUITTO, Broker, save, visit
+from testbed.site import webhook
 
 
 @pytest.fixture(scope="session")
@@ -32,5 +37,31 @@ def certificate(tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_credentials(monkeypatch):
-    for key in ("MQTT_USERNAME", "MQTT_PASSWORD", "COT_KEY_PASSWORD", "TOKEN"):
+    for key in ("MQTT_USERNAME", "MQTT_PASSWORD", "COT_KEY_PASSWORD", "TOKEN", "NOTIFY"):
         monkeypatch.delenv(f"ROTORWAVE_{key}", raising=False)
+
+
+@pytest.fixture
+def broker(tmp_path):
+    if not MOSQUITTO:
+        pytest.skip("needs mosquitto")
+    with Broker(tmp_path) as running:
+        yield running.subscribe()
+
+
+@pytest.fixture
+def service():
+    with webhook() as running:
+        yield running
+
+
+@pytest.fixture
+def open_logbook(tmp_path):
+    """Each call opens the same store, as a hub does that starts again."""
+    with ExitStack() as running:
+
+        def open_logbook(**options):
+            store = running.enter_context(closing(Store(tmp_path / "site.db", writing=True)))
+            return Logbook(store, Settings.gather(**options))
+
+        yield open_logbook

@@ -1,10 +1,12 @@
 """MQTT, against a mosquitto that each test starts."""
 
 import json
+import re
 import socket
 import subprocess
 from urllib.parse import unquote
 
+import jinja2
 import pytest
 
 from rotorwave import RotorwaveWarning
@@ -29,12 +31,6 @@ ONE_VISIT = [("alert", LINK), ("clear", LINK)]
 
 
 @pytest.fixture
-def broker(tmp_path):
-    with Broker(tmp_path) as running:
-        yield running.subscribe()
-
-
-@pytest.fixture
 def refusal(fifo):
     def refusal(url, reason):
         """All that a sensor says until it has given this reason, and has stopped."""
@@ -50,13 +46,35 @@ def refusal(fifo):
 
 def test_sensors_share_a_broker_and_a_name_is_one_level_of_a_topic(broker, visit_file):
     for name in ("roof", AWKWARD):
-        events = watched(visit_file, mqtt=f"{broker.url}/site/north", name=name)
+        events = watched(
+            visit_file, mqtt=f"{broker.url}/site/north", name=name, home_assistant=False
+        )
     until(lambda: broker.payloads("state") == 2 * [b"online", b"offline"])
     topics = {tuple(map(unquote, topic.split("/"))) for topic, _ in broker.messages}
     leaves = "state", "status", "events"
     assert topics == {("site", "north", n, leaf) for n in ("roof", AWKWARD) for leaf in leaves}
     assert broker.events.changes == 2 * ONE_VISIT
     assert json.loads(broker.payloads("status")[-1]) == events[-1]
+
+
+def test_home_assistant_finds_the_sensor_and_reads_its_status(broker, visit_file):
+    events = watched(visit_file, mqtt=broker.url, name=AWKWARD, **BRISK)
+    until(lambda: b"offline" in broker.payloads("state"))
+    found = {t: json.loads(p) for t, p in broker.messages if t.startswith("homeassistant/")}
+    assert all(re.fullmatch(r"homeassistant(/\w+){3}/config", topic) for topic in found)
+    published = {topic for topic, _ in broker.messages}
+    for config in found.values():
+        assert {config["state_topic"], config["availability_topic"]} <= published
+
+    def states(status):
+        templates = {c["name"]: jinja2.Template(c["value_template"]) for c in found.values()}
+        return {name: template.render(value_json=status) for name, template in templates.items()}
+
+    quiet = {"Drone": "OFF", "Possible drone": "OFF", "Cannot hear": "OFF", "Aircraft": "none"}
+    assert states(events[-1]) == quiet
+    busy = next(status for status in events.of("status") if status["incidents"])
+    assert states(busy) == quiet | {"Drone": "ON", "Aircraft": busy["incidents"][0]["title"]}
+    assert states(events[-1] | {"problems": [{"deaf": True}]}) == quiet | {"Cannot hear": "ON"}
 
 
 def test_a_sensor_that_vanishes_is_announced_as_offline(broker):
@@ -72,7 +90,7 @@ def test_alerts_raised_while_the_broker_is_dead_arrive_after_its_restart(broker,
         until(lambda: broker.payloads("state"))
         broker.kill()
         pipe.write(visit().data)
-        until(lambda: "waiting: 2" in events.problems.get("mqtt", ""))
+        until(lambda: "waiting: 3" in events.problems.get("mqtt", ""))
         assert events.changes == ONE_VISIT
         broker.start()
         until(lambda: broker.events.changes == ONE_VISIT and "mqtt" not in events.problems)

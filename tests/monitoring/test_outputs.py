@@ -3,8 +3,10 @@
 import json
 import os
 import resource
+import shutil
 import socket
 import ssl
+import subprocess
 import threading
 import xml.etree.ElementTree as ET
 from datetime import datetime
@@ -95,7 +97,7 @@ def test_alerts_reach_the_log_once_the_disk_has_room(fifo, tmp_path):
     (log := tmp_path / "events.jsonl").symlink_to("/dev/full")
     with watching(fifo, log=log, **RADIO | BRISK) as events, fifo.open("wb") as pipe:
         pipe.write(visit().data)
-        until(lambda: "waiting: 2" in events.problems.get("log", ""))
+        until(lambda: "waiting: 3" in events.problems.get("log", ""))
         assert "No space left" in events.problems["log"]
         log.unlink()
         until(lambda: "log" not in events.problems)
@@ -155,14 +157,14 @@ def test_cot_waits_for_a_server_that_is_down(fifo):
     with socket.socket() as server:
         with watching(fifo, **options) as events, fifo.open("wb") as pipe:
             pipe.write(visit().data)
-            until(lambda: "waiting: 2" in events.problems.get("cot", ""))
+            until(lambda: "waiting: 3" in events.problems.get("cot", ""))
             server.bind(("127.0.0.1", port))
             server.listen()
             until(lambda: "cot" not in events.problems)
         with server.accept()[0] as connection, connection.makefile("rb") as stream:
             heard = drone_markers(markers(stream.read()))
     assert heard[0].findtext("detail/remarks").startswith("On the air")
-    assert heard[-1].findtext("detail/remarks").startswith("Cleared (gone)")
+    assert heard[-1].findtext("detail/remarks").startswith("Cleared (end of stream)")
 
 
 def test_cot_over_tls_shows_the_sensors_certificate(fifo, certificate):
@@ -184,6 +186,49 @@ def test_cot_over_tls_shows_the_sensors_certificate(fifo, certificate):
             connection = server.accept()[0]
         with connection, connection.makefile("rb") as stream:
             assert "Stopped" in markers(stream.read())[-1].findtext("detail/remarks")
+
+
+@pytest.fixture
+def tak_files(tmp_path):
+    """As TAK Server's scripts make them: one name, and .p12 files with the old ciphers."""
+    if not shutil.which("openssl"):
+        pytest.skip("needs openssl")
+    new = "req -nodes -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
+    signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE"
+    export = "pkcs12 -export -legacy -passout pass:atakatak"
+    for line in (
+        f"{new} -subj /CN=ca -out ca.pem -keyout ca.key",
+        f"{new} {signed} -subj /CN=takserver -addext subjectAltName=DNS:takserver -out s -keyout s",
+        f"{new} {signed} -subj /CN=roof -out roof.pem -keyout roof.key",
+        f"{export} -in roof.pem -inkey roof.key -certfile ca.pem -out roof.p12",
+        f"{export} -in ca.pem -nokeys -out truststore.p12",
+    ):
+        subprocess.run(["openssl", *line.split()], cwd=tmp_path, check=True, capture_output=True)
+    return tmp_path
+
+
+@pytest.mark.filterwarnings("ignore:CoT at")
+@pytest.mark.parametrize("name", ["takserver", None, "another"])
+def test_cot_takes_tak_servers_own_files_and_checks_the_name(fifo, tak_files, name):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=tak_files / "ca.pem")
+    context.load_cert_chain(tak_files / "s")
+    context.verify_mode = ssl.CERT_REQUIRED
+    options = {"cot_ca": tak_files / "truststore.p12", "cot_cert": tak_files / "roof.p12"}
+    options |= {"cot_server_name": name, "position": "0,0", **RADIO, **BRISK}
+    with context.wrap_socket(socket.create_server(("127.0.0.1", 0)), server_side=True) as server:
+        server.settimeout(60)
+        options["cot"] = f"tls://127.0.0.1:{server.getsockname()[1]}"
+        with pytest.raises(rotorwave.InputError, match="password is wrong"):
+            rotorwave.watch(fifo, cot_key_password="other", **options)
+        with watching(fifo, cot_key_password="atakatak", **options) as events:
+            if name == "takserver":
+                with server.accept()[0] as connection:
+                    assert b"rotorwave drone sensor" in connection.recv(1 << 16)
+            else:
+                with pytest.raises(ssl.SSLError):
+                    server.accept()
+                until(lambda: "Set cot_server_name" in events.problems.get("cot", ""))
+                server.close()
 
 
 def test_a_clip_holds_the_samples_around_its_alert(visit_file, tmp_path):
@@ -229,6 +274,7 @@ def test_a_clip_waits_for_a_folder_that_cannot_be_written(fifo, tmp_path):
         (("--mqtt", "localhost"), "mqtt://HOST"),
         (("--mqtt", "mqtt://127.0.0.1:1/site/+"), "cannot hold +"),
         (("--mqtt", "mqtt://me:hunter2@127.0.0.1:1"), "Put credentials in the environment"),
+        (("--notify", "nothing://me:hunter2@127.0.0.1:1"), "URL 1 is not one that Apprise knows"),
         (("--clips", "/dev/null/clips"), "cannot be written"),
     ],
 )

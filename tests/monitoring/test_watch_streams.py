@@ -176,8 +176,8 @@ def test_a_signal_flushes_and_ends_cleanly(number, tmp_path):
 def test_the_terminal_shows_alerts_and_a_total(run, visit_file):
     result = run("watch", visit_file)
     alert, clear, total = result.out.splitlines()
-    assert f"ALERT  {LINK}" in alert
-    assert f"clear  {LINK}" in clear
+    assert re.search(rf"ALERT  .*ExpressLRS.*, \d+ dB: {LINK}$", alert)
+    assert re.search(r"clear  .*ExpressLRS.*, peak \d+ dB, for 1 s \(end of stream\)$", clear)
     assert total == "Listened to 3 s: 1 alert, 0 samples dropped."
 
 

@@ -1,22 +1,25 @@
 """watch."""
 
+import socket
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Self
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rotorwave.api.sensor_setup import links_of, prepare
-from rotorwave.core.errors import import_extra
+from rotorwave.api.site import Running, open_logbook, open_page, store_path
+from rotorwave.core.errors import InputError, import_extra, warn
 from rotorwave.core.files import PathLike
-from rotorwave.monitoring.events import Event, Observer
+from rotorwave.monitoring.events import Observer
+from rotorwave.monitoring.incidents.store import Store, default_path
 from rotorwave.monitoring.outputs import open_outputs
+from rotorwave.monitoring.outputs.outlet import Outlet
 from rotorwave.monitoring.sensor import Sensor
+from rotorwave.monitoring.sensor_names import claim_name
 from rotorwave.monitoring.settings import Settings
-from rotorwave.monitoring.sources import (
-    Source,
-    open_source,
-)
+from rotorwave.monitoring.sources import Replay, Source, open_source
 from rotorwave.pipeline.calibration import Calibration
 
 if TYPE_CHECKING:
@@ -24,30 +27,8 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class Watch:
-    """A sensor that runs while it is iterated over. ``page`` is its address, if it is served."""
-
+class Watch(Running):
     source: Source
-    settings: Settings = field(repr=False)
-    page: str | None
-    _sensor: Sensor = field(repr=False)
-    _observers: list[Observer] = field(repr=False)
-    _stop: threading.Event = field(repr=False)
-    _running: ExitStack = field(repr=False)
-
-    def __iter__(self) -> Iterator[Event]:
-        with self._running:
-            yield from self._running.enter_context(closing(self._sensor.events(self._observers)))
-
-    def stop(self) -> None:
-        """From any thread. The events then end with the clears and a last status."""
-        self._stop.set()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._running.close()
 
 
 def watch(
@@ -59,7 +40,7 @@ def watch(
     stop: threading.Event | None = None,
     **options: Any,
 ) -> Watch:
-    """Open a source and its outputs. Iterating over the result yields alerts, clears and status.
+    """Open a source and its outputs. Iterating yields incidents, alerts, clears and statuses.
 
     ``options`` are the settings of docs/watch.md, and overrule those of the ``config`` file.
     The loop's body runs in the detector's thread, so a slow one makes a radio drop samples.
@@ -67,27 +48,71 @@ def watch(
     Examples
     --------
     >>> with watch("sim:dji-mini-3", duration=0.2) as sensor:
-    ...     "ocusync-video" in {event.link for event in sensor if event.event == "alert"}
-    True
+    ...     {event.title for event in sensor if event.event == "incident" and event.reason}
+    {'DJI drone (OcuSync)'}
     """
     settings, loaded = prepare(config, model, source=source, **options)
     links, stop, page = links_of(settings), stop or threading.Event(), None
     calibration = Calibration.load(settings.calibration) if settings.calibration else None
+    if settings.cot and not settings.position:
+        raise InputError("--cot puts incidents at the sensor, so it needs --position LAT,LON.")
     with ExitStack() as running:
         # A page shows nothing of a file that is over in a moment.
         opened = open_source(settings, paced=True if settings.serve else None)
         running.enter_context(closing(opened))
-        sensor = Sensor(opened, settings, links, model=loaded, calibration=calibration, stop=stop)
-        everyone = [*observers]
+        is_radio = opened.live and not (opened.simulated or isinstance(opened, Replay))
+        path = store_path(settings, default_path("sensor"), by_default=is_radio)
+        settings = _with_own_name(settings, path, running)
+        logbook = open_logbook(settings, path, running, own=settings.name)
+        sensor = Sensor(
+            opened,
+            settings,
+            links,
+            model=loaded,
+            calibration=calibration,
+            friends=logbook.friends,
+            stop=stop,
+        )
+        everyone = [logbook, *observers]
         if settings.serve:
-            for module in ("starlette", "uvicorn"):
-                import_extra(module, extra="live", needed_for="--serve")
             from rotorwave.reports.live.board import Board
-            from rotorwave.reports.live.server import serve
+            from rotorwave.reports.live.desk import Desk
 
-            everyone.append(board := Board(opened, settings.name))
-            page = running.enter_context(
-                serve(board, host=settings.host, port=settings.port, token=settings.token)
-            )
-        everyone += open_outputs(settings, opened, running)
-        return Watch(opened, settings, page, sensor, everyone, stop, running.pop_all())
+            board = Board(opened)
+            desk = Desk(logbook, settings.name, board)
+            everyone += board, desk
+            page = open_page(desk, settings, running)
+        everyone += open_outputs(settings, logbook, running)
+        everyone += _own_outputs(settings, opened, logbook.store, running)
+        events = sensor.events(everyone)
+        return Watch(settings, page, logbook.store.path, events, stop, running.pop_all(), opened)
+
+
+def _with_own_name(settings: Settings, store: Path | None, running: ExitStack) -> Settings:
+    """A name that was chosen clashes only where two sensors would write under it."""
+    chosen = settings.name != socket.gethostname()
+    scope = (settings.mqtt or (store and store.absolute())) if chosen else "host"
+    name = running.enter_context(claim_name(settings.name, scope)) if scope else settings.name
+    if name != settings.name:
+        warn(
+            f"Another sensor on this machine is named {settings.name}, so this one is {name}. "
+            "Give each its --name, to keep them apart after a restart."
+        )
+    return replace(settings, name=name)
+
+
+def _own_outputs(
+    settings: Settings, source: Source, store: Store, running: ExitStack
+) -> list[Observer]:
+    outputs: list[Observer] = []
+    if settings.clips:
+        from rotorwave.monitoring.outputs.clips import Clips
+
+        clips = Clips(settings.clips, settings, source, store.save_clip)
+        outputs.append(running.enter_context(closing(clips)))
+    if settings.mqtt:
+        import_extra("paho.mqtt", extra="live", needed_for="--mqtt")
+        from rotorwave.monitoring.outputs.mqtt import MqttSink
+
+        outputs.append(running.enter_context(closing(Outlet(MqttSink(settings.mqtt, settings)))))
+    return outputs

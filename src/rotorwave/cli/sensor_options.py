@@ -51,6 +51,14 @@ RADIO = {
 }
 DETECTION = {"model": Model, "links": options.Links}
 OUTPUTS = {
+    "store": Annotated[
+        Path | None,
+        Option(metavar="FILE.db", help="Keep the history here, and not in the usual place."),
+    ],
+    "notify": Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="Notify through Apprise: ntfy://TOPIC, ... Repeatable."),
+    ],
     "host": Annotated[
         str | None, Option(metavar="ADDRESS", help="Where to serve the page (127.0.0.1).")
     ],

@@ -9,10 +9,11 @@ import rotorwave
 from rotorwave.cli import options
 from rotorwave.cli.options import with_flags
 from rotorwave.cli.sensor_options import DETECTION, OUTPUTS, RADIO, Source, stopping
+from rotorwave.core.units import format_hz, format_rate
 from rotorwave.monitoring.early_input import keep_input_moving
 
 if TYPE_CHECKING:
-    pass
+    from rotorwave.monitoring import sources
 
 
 _FLAGS = {
@@ -28,7 +29,7 @@ _FLAGS = {
     "position": Annotated[str | None, Option(metavar="LAT,LON", help="Where the sensor stands.")],
     "mqtt": Annotated[str | None, Option(metavar="URL", help="Publish to mqtt://HOST.")],
     "clips": Annotated[
-        Path | None, Option(metavar="DIR", help="Keep the samples around each alert.")
+        Path | None, Option(metavar="DIR", help="Keep the samples around each incident.")
     ],
     "serve": Annotated[bool | None, Option("--serve", help="Serve the live page.")],
 }
@@ -48,6 +49,14 @@ def watch(source: Source = None, json: options.Json = False, **settings: Any) ->
             terminal_view(json=json, stop=stop) as view,
             rotorwave.watch(source, observers=view.observers, stop=stop, **settings) as sensor,
         ):
-            view.introduce(sensor)
+            view.introduce(sensor, _describe(sensor.source))
             for _ in sensor:
                 pass
+
+
+def _describe(source: "sources.Source") -> str:
+    centers = ", ".join(
+        "an unknown centre" if hz is None else format_hz(hz) for hz in source.centers_hz
+    )
+    mark = " (simulated)" * source.simulated
+    return f"Watching {source.name}{mark} at {centers}, {format_rate(source.sample_rate_hz)}."

@@ -1,4 +1,4 @@
-"""What `watch` prints. A terminal can stall like any other output, so it too gets a thread."""
+"""What `watch` and `hub` print. A terminal can stall like any output, so it gets a thread."""
 
 import os
 import sys
@@ -17,36 +17,47 @@ from rich.text import Text
 from rotorwave.cli.output import say_json, say_warning
 from rotorwave.core.errors import hold_warnings, warn
 from rotorwave.core.progress import stderr_console
-from rotorwave.core.units import format_band, format_count, format_duration, format_hz, format_rate
-from rotorwave.monitoring.events import Alert, Clear, Event, Status
+from rotorwave.core.text import printable
+from rotorwave.core.units import format_band, format_count, format_duration
+from rotorwave.monitoring.events import (
+    Event,
+    Heartbeat,
+    HubStatus,
+    Incident,
+    MergedIncident,
+    Status,
+)
+from rotorwave.monitoring.incidents.wording import describe, format_span
 from rotorwave.monitoring.outputs.outlet import MAX_WAITING, Outlet, Sink
 
 if TYPE_CHECKING:
-    from rotorwave.api.watch import Watch
+    from rotorwave.api.site import Running
 
 # A problem is called over only after this long, so that one that flickers is told once.
 _OVER_AFTER_S = 5.0
+_WORDS = {"drone": "ALERT", "suspect": "SUSPECT", "friendly": "friendly"}
+_STYLES = {"drone": "bold red", "suspect": "bold magenta", "friendly": "blue"}
 
 
 class _Results(Sink[Event]):
     """Standard output."""
 
     code, name = "stdout", "Standard output"
-    statuses_kept = MAX_WAITING
+    statuses_kept = updates_kept = MAX_WAITING
     closing_s = 1.0
 
     def __init__(self, *, json: bool, panel: Live | None, stop: threading.Event) -> None:
         self.has_other_outputs = False
         self._json, self._panel, self._stop = json, panel, stop
+        self._said: dict[str, tuple[str, ...]] = {}
 
     def send(self, item: Event) -> None:
         try:
             if self._json:
                 say_json(item.to_json())
-            elif (line := _line(item)) and self._panel:
+            elif (line := self._line(item)) and self._panel:
                 # Any other way, the line would land in the panel and be drawn over.
-                style = "bold red" if isinstance(item, Alert) else None
-                self._panel.console.print(line, style=style, soft_wrap=True)
+                self._panel.console.print(line, style=_style(item), soft_wrap=True)
             elif line:
                 # Not through rich, which ends the program on a closed pipe.
                 print(line, flush=True)
@@ -54,6 +65,24 @@ class _Results(Sink[Event]):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             if not self.has_other_outputs:
                 self._stop.set()
+
+    def _line(self, event: Event) -> str | None:
+        """An incident gets one when it opens and closes, and when it is named or located anew."""
+        if not isinstance(event, Incident):
+            return _total(event) if isinstance(event, Heartbeat) and event.last else None
+        gist = event.level, event.title, event.label or "", event.sensor
+        said = self._said.pop(event.incident, None)
+        if event.state == "close":
+            word, more = "clear", f", for {format_span(event.duration_s)} ({event.reason})"
+        else:
+            self._said[event.incident] = gist
+            word = "update" if said and said[0] == event.level else _WORDS[event.level]
+            more = f": {', '.join(event.links)}"
+        if gist == said and event.state != "close":
+            return None
+        when = f"{datetime.fromisoformat(event.time).astimezone():%H:%M:%S}"
+        when += "" if isinstance(event, MergedIncident) else f" {event.time_s:8.2f} s"
+        return printable(f"{when}  {word}  {describe(event)}{more}")
 
 
 class _Notices(Sink[Event]):
@@ -69,24 +98,30 @@ class _Notices(Sink[Event]):
         self._panel = panel
 
     def send(self, item: Event) -> None:
-        if not isinstance(item, Status):
+        if not isinstance(item, Heartbeat):
             return
         now_s, console = time.monotonic(), stderr_console()
-        if item.blind_spots != self._blind_spots:
-            self._blind_spots = unseen = item.blind_spots
-            for reason in dict.fromkeys(unseen.values()):
-                links = ", ".join(link for link in unseen if unseen[link] == reason)
-                console.print(f"Could miss {links}: {reason}.", style="dim")
+        if isinstance(item, Status):
+            self._tell_coverage(item)
         for problem in item.problems:
-            if problem.code not in self._seen_s:
+            # Which sensors cannot hear is news each time that it changes.
+            key = problem.message if problem.code == "sensors" else problem.code
+            if key not in self._seen_s:
                 say_warning(problem.message)
-            self._seen_s[problem.code] = now_s
+            self._seen_s[key] = now_s
         for code in [code for code, at_s in self._seen_s.items() if now_s > at_s + _OVER_AFTER_S]:
             del self._seen_s[code]
-            console.print(f"The problem is over: {code}.", style="green")
+            console.print(f"The problem is over: {code.rstrip('.')}.", style="green")
         if self._panel:
             self._panel.update(_panel(item), refresh=True)
             self._panel.start(refresh=True)
+
+    def _tell_coverage(self, status: Status) -> None:
+        if (unseen := status.partial_coverage | status.blind_spots) != self._blind_spots:
+            self._blind_spots = unseen
+            for reason in dict.fromkeys(unseen.values()):
+                links = ", ".join(link for link in unseen if unseen[link] == reason)
+                stderr_console().print(f"Could miss {links}: {reason}.", style="dim")
 
     def close(self) -> None:
         if self._panel:
@@ -101,21 +136,15 @@ class View:
         self._results = _Results(json=json, panel=panel, stop=stop)
         self.observers = [Outlet(self._results), Outlet(_Notices(panel))]
 
-    def introduce(self, sensor: "Watch") -> None:
-        source, settings, console = sensor.source, sensor.settings, stderr_console()
-        self._results.has_other_outputs = any(
-            (settings.serve, settings.mqtt, settings.cot, settings.log, settings.clips)
-        )
-        centers = ", ".join(
-            "an unknown centre" if hz is None else format_hz(hz) for hz in source.centers_hz
-        )
-        mark = " (simulated)" * source.simulated
-        console.print(
-            f"Watching {source.name}{mark} at {centers}, {format_rate(source.sample_rate_hz)}. "
-            "Ctrl-C stops."
-        )
-        if sensor.page:
-            console.print(f"Live page: {sensor.page}", style="bold")
+    def introduce(self, running: "Running", doing: str) -> None:
+        settings, console = running.settings, stderr_console()
+        outputs = settings.mqtt, settings.cot, settings.log, settings.clips, settings.notify
+        self._results.has_other_outputs = any((running.page, settings.store, *outputs))
+        console.print(f"{doing} Ctrl-C stops.")
+        if running.store:
+            console.print(f"History: {running.store}")
+        if running.page:
+            console.print(f"Live page: {running.page}", style="bold")
 
 
 @contextmanager
@@ -138,29 +167,41 @@ def terminal_view(*, json: bool, stop: threading.Event) -> Iterator[View]:
             warn(notice)
 
 
-def _line(event: Event) -> str | None:
-    if isinstance(event, Status):
-        if not event.last:
-            return None
-        heard = (
-            format_duration(event.samples / event.sample_rate_hz) if event.samples else "nothing"
-        )
+def _style(event: Event) -> str | None:
+    return _STYLES[event.level] if isinstance(event, Incident) and event.state != "close" else None
+
+
+def _total(status: Heartbeat) -> str:
+    if isinstance(status, HubStatus):
         return (
-            f"Listened to {heard}: {format_count(event.alerts, 'alert')}, "
-            f"{format_count(event.dropped_samples, 'sample')} dropped."
+            f"Took {format_count(status.messages, 'message')} from "
+            f"{format_count(len(status.sensors), 'sensor')}: {status.bad_messages:,} bad, "
+            f"{status.repeated_messages:,} repeated."
         )
-    assert isinstance(event, Alert | Clear)
-    emitter = event.emitter
-    when = f"{datetime.fromisoformat(event.time).astimezone():%H:%M:%S} {event.time_s:8.2f} s"
-    if isinstance(event, Clear):
-        lasted = format_duration(float(f"{emitter.stop_s - emitter.start_s:.3g}"))
-        return f"{when}  clear  {emitter.title}, heard for {lasted} ({event.reason})"
-    snr = "" if emitter.snr_db is None else f", {emitter.snr_db:.0f} dB"
-    band = format_band(emitter.low_hz, emitter.high_hz)
-    return f"{when}  ALERT  {emitter.title}, {band}{snr}: {emitter.evidence}"
+    assert isinstance(status, Status)
+    heard = format_duration(status.samples / status.sample_rate_hz) if status.samples else "nothing"
+    return (
+        f"Listened to {heard}: {format_count(status.alerts, 'alert')}, "
+        f"{format_count(status.dropped_samples, 'sample')} dropped."
+    )
 
 
-def _panel(status: Status) -> Group:
+def _panel(status: Heartbeat) -> Group:
+    incidents = [
+        Text(printable(describe(one)), _style(one) or "") for one in status.incidents or ()
+    ]
+    problems = [Text(printable(problem.message), "yellow") for problem in status.problems]
+    if isinstance(status, HubStatus):
+        listening = list(status.sensors.values()).count("listening")
+        health = Text(
+            f"{listening} of {format_count(len(status.sensors), 'sensor')} listening", "dim"
+        )
+        return Group(Text(), *incidents, health, *problems)
+    assert isinstance(status, Status)
+    return Group(Text(), *incidents, *_air(status), *problems)
+
+
+def _air(status: Status) -> tuple[Table | Text, Text]:
     table = Table("Link", "Band", "SNR", "Evidence", box=None, pad_edge=False, expand=False)
     for column in table.columns:
         column.no_wrap = True
@@ -169,7 +210,10 @@ def _panel(status: Status) -> Group:
     for emitter in status.emitters:
         snr = "" if emitter.snr_db is None else f"{emitter.snr_db:.0f} dB"
         cells = emitter.title, format_band(emitter.low_hz, emitter.high_hz), snr, emitter.evidence
-        table.add_row(*map(Text, cells), style="bold red" if emitter.alerted else None)
+        table.add_row(
+            *(Text(printable(cell)) for cell in cells),
+            style="bold red" if emitter.alerted else None,
+        )
     figures = {
         "level {:.0f} dBFS": status.level_dbfs,
         "floor {:.0f} dBFS": status.noise_floor_dbfs,
@@ -178,9 +222,7 @@ def _panel(status: Status) -> Group:
         "dropped {:,}": status.dropped_samples,
     }
     health = ", ".join(form.format(value) for form, value in figures.items() if value is not None)
-    return Group(
-        Text(),
+    return (
         table if status.emitters else Text("Nothing stands out from the noise."),
         Text(f"{format_duration(max(1, round(status.time_s)))}: {health}", "dim"),
-        *(Text(problem.message, "yellow") for problem in status.problems),
     )

@@ -15,7 +15,7 @@ from rotorwave.detection.results import UNKNOWN
 from rotorwave.links import Link, schema
 from rotorwave.monitoring.situation import Contact, Heard
 from rotorwave.pipeline.aircraft import Aircraft, model_title
-from rotorwave.pipeline.emitters import EmitterRegister
+from rotorwave.pipeline.emitters import EmitterRegister, hops
 
 SLOT_S = 0.1
 # The name that the model's threshold goes by, among the links'.
@@ -93,7 +93,7 @@ class _Presence:
         self.number, self.emitter, self.window = number, emitter, VoteWindow(window_s)
         self.shown, self.snr_db = first, first.snr_db
         self.center_hz: float | None = None
-        self.confirmed = self.alerted = self.friendly = False
+        self.confirmed = self.alerted = self.friendly = self.hops = False
         self.peak_votes = 0.0
         self.label: str | None = None
 
@@ -130,6 +130,7 @@ class _Presence:
             by_model=by_model,
             suspect=emitter.suspect,
             friendly=self.friendly,
+            hops=self.hops,
             measurements={} if by_model else emitter.measurements.to_json(),
         )
 
@@ -147,7 +148,7 @@ class Tally:
         raise_votes: Callable[[str, float | None], float],
         clear_votes: float,
     ) -> None:
-        self._register, self._group = register, group
+        self._links, self._register, self._group = links, register, group
         self._window_s, self._raise_votes, self._clear_votes = window_s, raise_votes, clear_votes
         self._windows_s = {
             name: max(window_s, _PERIODS_IN_WINDOW * _longest_period_s(link))
@@ -209,6 +210,7 @@ class Tally:
                 # Votes for a nameless signal are none for a drone.
                 presence.window, presence.confirmed = VoteWindow(self._window_s), False
             presence.add(center_hz, found)
+            presence.hops = presence.hops or hops(found, self._links)
             window = presence.window
             window.length_s = max(window.length_s, self._windows_s.get(found.link, 0.0))
             vote = _UNNAMED_VOTE if found.link == UNKNOWN else found.confidence

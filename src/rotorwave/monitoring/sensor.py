@@ -1,11 +1,11 @@
-"""The sensor: the scan pipeline on an endless source, with alerts and status on top."""
+"""The sensor: the scan pipeline on an endless source, with incidents, alerts and status on top."""
 
+import secrets
 import threading
 import time
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from rotorwave.core.errors import InputError, warn
@@ -14,8 +14,10 @@ from rotorwave.detection import Detection
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.links import Link
 from rotorwave.monitoring.alerts import MODEL, Tally
-from rotorwave.monitoring.events import Alert, Clear, Event, Observer, Status
+from rotorwave.monitoring.events import Alert, Clear, Event, Observer, Status, format_time
 from rotorwave.monitoring.health import Health
+from rotorwave.monitoring.incidents.friends import Friends
+from rotorwave.monitoring.incidents.tracker import IncidentTracker
 from rotorwave.monitoring.intake import SILENCE_S, Intake
 from rotorwave.monitoring.model_stage import ModelStage
 from rotorwave.monitoring.settings import Settings
@@ -43,6 +45,7 @@ class Sensor:
         *,
         model: "Model | None" = None,
         calibration: Calibration | None = None,
+        friends: Friends | None = None,
         stop: threading.Event | None = None,
     ) -> None:
         self._source, self._settings, self._calibration = source, settings, calibration
@@ -78,7 +81,12 @@ class Sensor:
             else None
         )
         self._observers: Sequence[Observer] = ()
-        self._alerts = 0
+        self._incidents = IncidentTracker(
+            self._stamp, close_s=settings.close_s, friends=friends or Friends()
+        )
+        # The incident of each emitter whose alert has gone out.
+        self._alerted: dict[int, str | None] = {}
+        self._alerts, self._run_id = 0, secrets.token_hex(4)
         self.situation = Situation(0.0)
         self._time_s = self._status_at_s = self._status_clock_s = 0.0
 
@@ -115,6 +123,7 @@ class Sensor:
         self._time_s = max(self._time_s, intake.time_s)
         yield from self._decide(wait=True)
         yield from self._clear_all("end of stream")
+        yield from self._incidents.close_all("end of stream")
         yield self._status(last=True)
 
     def _take(self, block: Block) -> None:
@@ -153,8 +162,22 @@ class Sensor:
 
     def _announce(self, changes: list[Heard], reason: str) -> Iterator[Event]:
         self.situation = Situation(self._time_s, self._tally.contacts, self._problems())
-        for emitter in changes:
-            yield self._change(emitter, reason)
+        incidents = self._incidents.step(self.situation)
+        for emitter in (e for e in changes if not e.alerted and e.id in self._alerted):
+            incident = self._alerted.pop(emitter.id)
+            yield Clear(**self._stamp(), emitter=emitter, reason=reason, incident=incident)
+        yield from self._alerts_due(changes)
+        yield from incidents
+
+    def _alerts_due(self, changes: list[Heard]) -> Iterator[Alert]:
+        """An aircraft in a friendly window gets its alerts only if it outstays the window."""
+        present = (emitter for contact in self.situation.contacts for emitter in contact.emitters)
+        for emitter in (e for e in (*changes, *present) if e.alerted):
+            incident = self._incidents.incident_of(emitter.id)
+            if emitter.id not in self._alerted and not (incident and incident.level == "friendly"):
+                self._alerts += 1
+                self._alerted[emitter.id] = incident_id = incident.incident if incident else None
+                yield Alert(**self._stamp(), emitter=emitter, incident=incident_id)
 
     def _problems(self) -> tuple[Problem, ...]:
         """The sensor's own, one for each code. Its outputs may have more."""
@@ -165,12 +188,6 @@ class Sensor:
             # A model may know drones that the table does not.
             problems.append(replace(tuning, deaf=not stage or bool(of_model)))
         return tuple({problem.code: problem for problem in [*problems, *of_model]}.values())
-
-    def _change(self, emitter: Heard, reason: str) -> Event:
-        self._alerts += emitter.alerted
-        if emitter.alerted:
-            return Alert(**self._stamp(), emitter=emitter)
-        return Clear(**self._stamp(), emitter=emitter, reason=reason)
 
     def _status_is_due(self) -> bool:
         """By the stream's clock, or by the wall's when the stream is slower or has stopped."""
@@ -192,6 +209,8 @@ class Sensor:
             **health,
             problems=[*self._problems(), *of_outputs],
             last=last,
+            status_s=self._settings.status_s,
+            incidents=self._incidents.open_incidents,
             alerts=self._alerts,
             classification=classification,
             emitters=self._tally.emitters,
@@ -200,9 +219,11 @@ class Sensor:
     def _stamp(self) -> dict[str, Any]:
         return {
             "time_s": round(self._time_s, 6),
-            "time": datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z"),
+            "time": format_time(time.time()),
             "sensor": self._settings.name,
             "simulated": self._source.simulated,
+            "run": self._run_id,
+            "position": self._settings.position,
         }
 
     def _raise_votes(self, name: str, center_hz: float | None) -> float:

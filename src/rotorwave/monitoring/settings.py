@@ -31,7 +31,7 @@ _SECRETS = ("mqtt_username", "mqtt_password", "cot_key_password", "token", "noti
 _RADIO_KEYS = ("rate", "freq", "format", "channel", "gain", "live", "pace", "loop")
 # The names that the rest of the Python interface uses.
 _ALIASES = {"sample_rate_hz": "rate", "center_frequency_hz": "freq", "sample_format": "format"}
-_SECONDS = {"ms": 1e-3, "min": 60, "s": 1, "m": 60, "h": 3600, "d": 86_400}
+_SECONDS = {"ms": 1e-3, "min": 60, "s": 1, "m": 60, "h": 3600}
 _MAX_CONFIG_BYTES = 1 << 20
 _FOLDER_NAME_BYTES = 255
 _RATES_HZ = (1e3, 1e10)
@@ -84,7 +84,7 @@ def _number(least: float, most: float, kind: type = float) -> _Parse:
     return parse
 
 
-def parse_duration_s(value: Any, name: str) -> float:
+def _duration(value: Any, name: str) -> float:
     unit = next((unit for unit in _SECONDS if str(value).endswith(unit)), "")
     try:
         return _number(1e-6, 1e9)(str(value).removesuffix(unit), name) * _SECONDS.get(unit, 1)
@@ -215,7 +215,7 @@ class Settings:
     live: bool = _setting(_switch, False)
     pace: bool | None = _setting(_switch)
     loop: bool = _setting(_switch, False)
-    duration: float | None = _setting(parse_duration_s)
+    duration: float | None = _setting(_duration)
     buffer_mb: float = _setting(_number(1, 65_536), 256.0)
     seed: int = _setting(_number(0, 2**31 - 1, int), 0)
 
@@ -257,7 +257,13 @@ class Settings:
     token: str | None = _setting(_text)
 
     @classmethod
-    def gather(cls, config: PathLike | None = None, **given: Any) -> "Settings":
+    def gather(
+        cls,
+        config: PathLike | None = None,
+        defaults: Mapping[str, Any] | None = None,
+        /,
+        **given: Any,
+    ) -> "Settings":
         """A setting that is given as None is left to the environment, the file or its default."""
         flags = _parse(
             {_ALIASES.get(key, key): value for key, value in given.items() if value is not None},
@@ -270,7 +276,9 @@ class Settings:
         filed = _read_config(Path(config)) if config else {}
         if "source" in flags and filed.get("source", flags["source"]) != flags["source"]:
             filed = {key: value for key, value in filed.items() if key not in _RADIO_KEYS}
-        settings = cls(**{"name": socket.gethostname(), **filed, **secrets, **flags})
+        settings = cls(
+            **{"name": socket.gethostname(), **(defaults or {}), **filed, **secrets, **flags}
+        )
         settings._check_votes()
         return settings
 

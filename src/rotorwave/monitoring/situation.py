@@ -33,6 +33,8 @@ class Heard:
     by_model: bool
     suspect: bool = False
     friendly: bool = False
+    # Seen to hop, or of a link that always does.
+    hops: bool = False
     # What was measured, under the keys that `scan` gives an emitter.
     measurements: dict[str, Any] = field(default_factory=dict)
 

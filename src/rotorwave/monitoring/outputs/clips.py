@@ -1,9 +1,9 @@
-"""SigMF clips of the samples around each alert, within a quota."""
+"""SigMF clips of the samples around the opening of each incident, within a quota."""
 
 import json
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from pathlib import Path
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import escape_name, unwritable
 from rotorwave.detection import Detection
-from rotorwave.monitoring.events import Alert, Event, Observer, Status
+from rotorwave.monitoring.events import Event, Incident, Observer, Status
 from rotorwave.monitoring.outputs.outlet import Courier, Sink
 from rotorwave.monitoring.recorder import SpanLog, unused_name
 from rotorwave.monitoring.settings import Settings
@@ -28,18 +28,24 @@ _METADATA_BYTES = 4096 + 512 * _MAX_BOXES
 _NAME = re.compile(r"alert_\d{8}T\d{6}\.\d{3}Z_.*\.sigmf-meta")
 
 
+Saved = Callable[[str, Path], None]
+
+
 @dataclass(eq=False)
 class _Clip:
-    alert: Alert
+    incidents: list[Incident]
     blocks: list[Block]
     stop: int
     boxes: list[Detection] = field(default_factory=list)
 
 
 class Clips(Observer):
-    """Half of a clip lies before its alert. Alerts that fall within a clip share it."""
+    """Half of a clip lies before its incident opens. Incidents that open within it share it.
 
-    def __init__(self, folder: Path, settings: Settings, source: Source) -> None:
+    ``on_saved`` gets each incident's id and the clip's path, in another thread.
+    """
+
+    def __init__(self, folder: Path, settings: Settings, source: Source, on_saved: Saved) -> None:
         quota_bytes, rate_hz = 1e6 * settings.clips_quota_mb, source.sample_rate_hz
         clip_bytes = settings.clip_s * rate_hz * source.sample_format.sample_bytes
         if clip_bytes + _METADATA_BYTES > quota_bytes:
@@ -56,7 +62,9 @@ class Clips(Observer):
         self._boxes: deque[Detection] = deque(maxlen=_MAX_BOXES)
         self._open: _Clip | None = None
         self._courier = Courier(
-            _ClipFolder(folder, source, quota_bytes), most_waiting=MAX_WAITING, noun="clips"
+            _ClipFolder(folder, source, quota_bytes, on_saved),
+            most_waiting=MAX_WAITING,
+            noun="clips",
         )
 
     def on_block(self, block: Block) -> None:
@@ -69,13 +77,13 @@ class Clips(Observer):
                 self._finish()
 
     def on_detections(self, center_hz: float | None, detections: list[Detection]) -> None:
-        self._boxes += (found for found in detections if found.drone)
+        self._boxes += (found for found in detections if found.drone or found.suspect)
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, Alert) and self._recent and not self._open:
-            self._open = _Clip(
-                event, list(self._recent), self._recent[-1].stop + self._half_samples
-            )
+        if isinstance(event, Incident) and event.state == "open" and self._recent:
+            stop = self._recent[-1].stop + self._half_samples
+            self._open = self._open or _Clip([], list(self._recent), stop)
+            self._open.incidents.append(event)
         elif isinstance(event, Status) and any(p.code == "no-samples" for p in event.problems):
             self._finish()
 
@@ -101,26 +109,31 @@ class _ClipFolder(Sink[_Clip]):
     code = "clips"
     closing_s = 10.0
 
-    def __init__(self, folder: Path, source: Source, quota_bytes: float) -> None:
+    def __init__(self, folder: Path, source: Source, quota_bytes: float, on_saved: Saved) -> None:
         self.name, self._folder = f"Clips in {folder}", folder
         self._source, self._quota_bytes = source, quota_bytes
+        self._on_saved = on_saved
 
     def send(self, item: _Clip) -> None:
-        source, alert, layout = self._source, item.alert, SpanLog()
+        source, first, layout = self._source, item.incidents[0], SpanLog()
         for block in item.blocks:
             layout.add(block)
         self._make_room(layout.samples * source.sample_format.sample_bytes + _METADATA_BYTES)
-        stem = f"alert_{re.sub('[-:]', '', alert.time)}_{escape_name(alert.link[:32])}"
+        stem = f"alert_{re.sub('[-:]', '', first.time)}_{escape_name(first.links[0][:32])}"
         write_sigmf(
-            unused_name(self._folder, stem),
+            path := unused_name(self._folder, stem),
             (block.values for block in item.blocks),
             sample_format=source.sample_format,
             sample_rate_hz=source.sample_rate_hz,
             spans=layout.spans,
-            description=f"Alert {alert.emitter.id}: {alert.emitter.title}",
+            description="; ".join(
+                f"Incident {one.incident}: {one.title}" for one in item.incidents
+            ),
             annotations=self._annotations(item),
-            tags={"clip_of": alert.sensor} | ({"simulated": True} if source.simulated else {}),
+            tags={"clip_of": first.sensor} | ({"simulated": True} if source.simulated else {}),
         )
+        for incident in item.incidents:
+            self._on_saved(incident.incident, sigmf_paths(path)[0])
 
     def _annotations(self, clip: _Clip) -> Iterator[Annotation]:
         rate_hz, written = self._source.sample_rate_hz, 0

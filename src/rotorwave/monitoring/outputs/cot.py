@@ -4,7 +4,6 @@ One antenna gives no bearing and no range, so every marker lies at the sensor, s
 its error as unknown.
 """
 
-import secrets
 import socket
 import ssl
 import warnings
@@ -14,15 +13,18 @@ from contextlib import suppress
 
 from rotorwave.core.errors import InputError, import_extra
 from rotorwave.core.files import escape_name
-from rotorwave.core.units import format_band
-from rotorwave.monitoring.events import Alert, Clear, Event, Status
+from rotorwave.core.text import printable
+from rotorwave.monitoring.events import Event, Heartbeat, Incident, MergedIncident, Position, Status
+from rotorwave.monitoring.incidents.wording import describe
 from rotorwave.monitoring.outputs.addresses import parse_address, tls_context
 from rotorwave.monitoring.outputs.outlet import Sink
 from rotorwave.monitoring.settings import Settings
-from rotorwave.monitoring.situation import Heard
 
-# Unknown unmanned rotorcraft, and friendly ground sensor.
-_DRONE_TYPE, _SENSOR_TYPE = "a-u-A-M-H-Q", "a-f-G-E-S"
+# Unmanned rotorcraft that are unknown, pending and friendly, and a friendly ground sensor.
+_TYPES = {"drone": "a-u-A-M-H-Q", "suspect": "a-p-A-M-H-Q", "friendly": "a-f-A-M-H-Q"}
+_SENSOR_TYPE = "a-f-G-E-S"
+# OpenSSL's codes for a certificate that names another host or address.
+_WRONG_NAME = (62, 64)
 # A person typed the position in.
 _HOW = "h-e"
 _STALE_S, _ENDED_STALE_S = 60, 5
@@ -30,10 +32,11 @@ _TIMEOUT_S = 3.0
 
 
 class CotSink(Sink[Event]):
-    """Each status sends the sensor and its alerts again, which keeps them on the map."""
+    """Each status sends the sensor and its incidents again, which keeps them on the map."""
 
     code = "cot"
     status_every_s = 10.0
+    updates_kept = 10
 
     def __init__(self, url: str, settings: Settings) -> None:
         with warnings.catch_warnings(action="ignore"):
@@ -41,25 +44,30 @@ class CotSink(Sink[Event]):
             self._pytak = import_extra("pytak", extra="live", needed_for="--cot")
         ports = dict.fromkeys(("udp", "tcp", "tls"))
         self._address = parse_address(url.replace("udp+wo:", "udp:"), flag="--cot", ports=ports)
-        if not settings.position:
-            raise InputError("--cot puts alerts at the sensor, so it needs --position LAT,LON.")
-        self.name, self._position = f"CoT at {self._address}", settings.position
-        self._uid, self._run = f"rotorwave.{escape_name(settings.name)}", secrets.token_hex(3)
+        self.name = f"CoT at {self._address}"
+        self._server_name = settings.cot_server_name or self._address.host
         self._tls: ssl.SSLContext | None = None
         if self._address.scheme == "tls":
             self._tls = tls_context(
                 settings.cot_ca, settings.cot_cert, settings.cot_key, settings.cot_key_password
             )
-        elif settings.cot_ca or settings.cot_cert:
-            raise InputError("cot_ca and cot_cert are for TLS. Begin the address with tls://.")
+        elif settings.cot_ca or settings.cot_cert or settings.cot_server_name:
+            raise InputError(
+                "cot_ca, cot_cert and cot_server_name are for TLS. Begin the address with tls://."
+            )
         self._socket: socket.socket | None = None
 
     def send(self, item: Event) -> None:
         try:
             for message in self._messages(item):
                 self._transmit(message)
-        except OSError:
+        except OSError as error:
             self.close()
+            if getattr(error, "verify_code", None) in _WRONG_NAME:
+                raise OSError(
+                    f"its certificate is not for {self._server_name}. Set cot_server_name to the "
+                    'name in it, which for TAK Server is usually "takserver"'
+                ) from error
             raise
 
     def close(self) -> None:
@@ -71,39 +79,58 @@ class CotSink(Sink[Event]):
         self._socket = None
 
     def _messages(self, event: Event) -> Iterator[bytes]:
-        if isinstance(event, Alert | Clear):
-            yield self._marker(event, event.emitter)
-        elif isinstance(event, Status):
+        if isinstance(event, Status) and event.position:
             state = " ".join(problem.message for problem in event.problems) or "Listening."
             remarks = f"rotorwave drone sensor. {'Stopped.' if event.last else state}"
-            yield self._build(event, self._uid, _SENSOR_TYPE, event.sensor, remarks, event.last)
-            yield from (self._marker(event, heard) for heard in event.emitters if heard.alerted)
+            uid, at = f"rotorwave.{escape_name(event.sensor)}", event.position
+            yield self._build(event, at, uid, _SENSOR_TYPE, event.sensor, remarks, event.last)
+        if isinstance(event, Incident):
+            yield from self._marker(event)
+        elif isinstance(event, Heartbeat):
+            for incident in event.incidents or ():
+                yield from self._marker(incident)
 
-    def _marker(self, event: Event, heard: Heard) -> bytes:
-        ended = isinstance(event, Clear)
-        state = f"Cleared ({event.reason})" if isinstance(event, Clear) else "On the air"
+    def _marker(self, incident: Incident) -> Iterator[bytes]:
+        """A hub's lies at the sensor that hears best, of those that have a position."""
+        sensor, position = incident.sensor, incident.position
+        if isinstance(incident, MergedIncident):
+            placed = [one for one in incident.by_sensor if one.position]
+            if not placed:
+                return
+            best = max(placed, key=lambda o: (o.sensor == incident.sensor, o.on_air, o.snr_db or 0))
+            sensor, position = best.sensor, best.position
+        assert position
+        ended = incident.state == "close"
+        state = "On the air" if incident.on_air else "Not heard now"
         remarks = (
-            f"{state} at {event.time}: {heard.title}, {format_band(heard.low_hz, heard.high_hz)}. "
-            f"This is the sensor's position, not the drone's. Evidence: {heard.evidence}."
+            f"{f'Cleared ({incident.reason})' if ended else state} at {incident.time}: "
+            f"{describe(incident)}. This is the sensor's position, not the drone's."
         )
-        callsign = f"{heard.title} heard by {event.sensor} (sensor position)"
-        uid = f"{self._uid}.{self._run}.{heard.id}"
-        return self._build(event, uid, _DRONE_TYPE, callsign, remarks, ended)
+        callsign = f"{incident.title} heard by {sensor} (sensor position)"
+        uid, kind = f"rotorwave.{escape_name(incident.incident)}", _TYPES[incident.level]
+        yield self._build(incident, position, uid, kind, callsign, remarks, ended)
 
     def _build(
-        self, event: Event, uid: str, kind: str, callsign: str, remarks: str, ended: bool
+        self,
+        event: Event,
+        at: Position,
+        uid: str,
+        kind: str,
+        callsign: str,
+        remarks: str,
+        ended: bool,
     ) -> bytes:
         pytak, mark = self._pytak, "SIMULATED " * event.simulated
         detail = ET.Element("detail")
-        pytak.add_remarks(detail, [_printable(mark + remarks)])
+        pytak.add_remarks(detail, [printable(mark + remarks)])
         element = pytak.cot_event(
             uid=uid,
             cot_type=kind,
             how=_HOW,
             stale=_ENDED_STALE_S if ended else _STALE_S,
-            point=pytak.cot_point(*self._position, precision=6),
+            point=pytak.cot_point(*at, precision=6),
             detail=detail,
-            callsign=_printable(mark + callsign),
+            callsign=printable(mark + callsign),
         )
         return pytak.serialize_cot(element, trailing_newline=True)
 
@@ -121,7 +148,9 @@ class CotSink(Sink[Event]):
         if not self._socket:
             self._socket = socket.create_connection((host, port), _TIMEOUT_S)
             if self._tls:
-                self._socket = self._tls.wrap_socket(self._socket, server_hostname=host)
+                self._socket = self._tls.wrap_socket(
+                    self._socket, server_hostname=self._server_name
+                )
         self._socket.settimeout(_TIMEOUT_S)
         self._socket.sendall(message)
 
@@ -135,8 +164,3 @@ def _still_open(connection: socket.socket) -> bool:
     except (BlockingIOError, ssl.SSLWantReadError):
         return True
     return False
-
-
-def _printable(text: str) -> str:
-    """XML cannot hold control characters, even escaped."""
-    return "".join(character if character.isprintable() else " " for character in text)

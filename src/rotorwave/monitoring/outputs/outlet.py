@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from typing import Generic, TypeVar
 
 from rotorwave.core.errors import warn
-from rotorwave.monitoring.events import Event, Observer, Status
+from rotorwave.monitoring.events import Event, Heartbeat, Incident, Observer
 from rotorwave.pipeline.problems import Problem
 
 Item = TypeVar("Item")
 
-# Alerts and clears that wait for an output. Beyond that the oldest are given up, and counted.
+# Events that wait for an output. Beyond that the oldest are given up, and counted.
 MAX_WAITING = 1000
-_FIRST_RETRY_S, _LONGEST_RETRY_S = 0.1, 2.0
+_FIRST_RETRY_S, _CLOSING_RETRY_S = 0.1, 1.0
 _STALLED_S = 3.0
 
 
@@ -27,8 +27,9 @@ class Sink(ABC, Generic[Item]):
     name: str
     # A status is passed on at most this often, unless its problems have changed.
     status_every_s = 0.0
-    # Of the statuses that wait, only this many of the newest are kept.
-    statuses_kept = 1
+    # Of the statuses and the incidents' updates that wait, only so many of the newest are kept.
+    statuses_kept, updates_kept = 1, 300
+    longest_retry_s = 2.0
     # How long it gets to catch up when the sensor stops.
     closing_s = 3.0
 
@@ -61,11 +62,12 @@ class Courier(Generic[Item]):
     def put(self, item: Item) -> None:
         with self._changed:
             self._waiting.append(item)
-            is_status = isinstance(item, Status)
-            alike = [other for other in self._waiting if isinstance(other, Status) == is_status]
-            if len(alike) > (self._sink.statuses_kept if is_status else self._most_waiting):
+            kind, sink = _kind(item), self._sink
+            alike = [other for other in self._waiting if _kind(other) == kind]
+            kept = {"status": sink.statuses_kept, "update": sink.updates_kept}
+            if len(alike) > kept.get(kind, self._most_waiting):
                 self._remove(alike[0])
-                self._given_up += not is_status
+                self._given_up += kind == "news"
             self._changed.notify()
 
     def problems(self) -> Iterator[Problem]:
@@ -93,7 +95,7 @@ class Courier(Generic[Item]):
     @property
     def _undelivered(self) -> int:
         with self._changed:
-            return sum(not isinstance(item, Status) for item in self._waiting)
+            return sum(_kind(item) == "news" for item in self._waiting)
 
     def _remove(self, item: Item) -> None:
         self._waiting = deque(other for other in self._waiting if other is not item)
@@ -109,10 +111,14 @@ class Courier(Generic[Item]):
             if self._deliver(item):
                 wait_s = _FIRST_RETRY_S
                 continue
-            if self._closing and wait_s >= _LONGEST_RETRY_S / 2:
+            if self._closing and wait_s >= _CLOSING_RETRY_S:
                 break
-            time.sleep(wait_s)
-            wait_s = min(2 * wait_s, _LONGEST_RETRY_S)
+            with self._changed:
+                # Being closed cuts a long wait short, for one more try.
+                self._changed.wait_for(lambda: self._closing, wait_s)
+            if self._closing:
+                time.sleep(min(wait_s, _CLOSING_RETRY_S / 2))
+            wait_s = min(2 * wait_s, self._sink.longest_retry_s)
         self._sink.close()
 
     def _deliver(self, item: Item) -> bool:
@@ -128,9 +134,7 @@ class Courier(Generic[Item]):
         with self._changed:
             self._error = None
             # The item may have been given up while it was on its way.
-            self._given_up -= not (
-                isinstance(item, Status) or any(item is w for w in self._waiting)
-            )
+            self._given_up -= _kind(item) == "news" and all(item is not w for w in self._waiting)
             self._remove(item)
         return True
 
@@ -139,15 +143,22 @@ class Courier(Generic[Item]):
         return self._deadline_s < math.inf
 
 
+def _kind(item: object) -> str:
+    """A later status or update makes up for a lost one, so only ``news`` is missed."""
+    if isinstance(item, Heartbeat):
+        return "status"
+    return "update" if isinstance(item, Incident) and item.state == "update" else "news"
+
+
 class Outlet(Observer):
     def __init__(self, sink: Sink[Event]) -> None:
         self._every_s = sink.status_every_s
-        self.courier = Courier(sink, most_waiting=MAX_WAITING, noun="alerts and clears")
+        self.courier = Courier(sink, most_waiting=MAX_WAITING, noun="events")
         self._status_due_s = -math.inf
         self._problem_codes: list[str] = []
 
     def on_event(self, event: Event) -> None:
-        if isinstance(event, Status):
+        if isinstance(event, Heartbeat):
             codes, now_s = [problem.code for problem in event.problems], time.monotonic()
             if not event.last and codes == self._problem_codes and now_s < self._status_due_s:
                 return

@@ -1,4 +1,4 @@
-"""The recent past, in bounded memory, for browsers to fetch at their own pace.
+"""The waterfall's recent past, in bounded memory, for browsers to fetch at their own pace.
 
 Nothing is pushed to a browser, so a stalled one holds no queue and delays nobody.
 """
@@ -6,23 +6,18 @@ Nothing is pushed to a browser, so a stalled one holds no queue and delays nobod
 import base64
 import itertools
 import math
-import secrets
 import threading
-import time
 from collections import deque
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from rotorwave.core.units import format_count
 from rotorwave.detection import Detection
 from rotorwave.detection.bursts.grid import pool_rows
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.detection.results import UNKNOWN
-from rotorwave.monitoring.events import Event, Observer, Status
+from rotorwave.monitoring.events import Observer
 from rotorwave.monitoring.sources.source import Source
-from rotorwave.pipeline.problems import Problem
 
 SPAN_S = 8.0
 # The colour scale, in dB above the noise floor.
@@ -31,16 +26,12 @@ LOWEST_DB, HIGHEST_DB = -3.0, 30.0
 _ROW_S, _MOST_BINS = 0.01, 512
 # Power is averaged over this many columns, and a row shows the highest such mean.
 _AVERAGED_COLUMNS = 16
-_MOST_ITEMS, _MOST_HISTORY, _MOST_VIEWERS = 2000, 200, 100
-_MOST_HOPS = 16
-_STALLED_S, _FORGOTTEN_S = 5.0, 15.0
+_MOST_ITEMS, _MOST_HOPS = 2000, 16
 
 
 class Board(Observer):
-    def __init__(self, source: Source, sensor: str) -> None:
+    def __init__(self, source: Source) -> None:
         self._about = {
-            "run": secrets.token_hex(4),
-            "sensor": sensor,
             "source": source.name,
             "simulated": source.simulated,
             "sample_rate_hz": source.sample_rate_hz,
@@ -51,9 +42,6 @@ class Board(Observer):
         self._numbers = itertools.count(1)
         # Strips of waterfall and boxes, each with its number and the time at which it ends.
         self._items: deque[tuple[int, float, dict[str, Any]]] = deque(maxlen=_MOST_ITEMS)
-        self._history: deque[tuple[int, dict[str, Any]]] = deque(maxlen=_MOST_HISTORY)
-        self._status: tuple[int, Status | None] = 0, None
-        self._viewers: dict[str, float] = {}
         self._time_s = 0.0
 
     def on_batch(self, center_hz: float | None, look: SearchedBatch) -> None:
@@ -74,43 +62,11 @@ class Board(Observer):
         if boxes := _boxes(detections):
             self._add(self._time_s, kind="boxes", center_hz=center_hz, boxes=boxes)
 
-    def on_event(self, event: Event) -> None:
+    def news(self, since: int) -> dict[str, Any]:
+        """All that was drawn after item ``since``."""
         with self._lock:
-            if isinstance(event, Status):
-                self._status = next(self._numbers), event
-            else:
-                self._history.append((next(self._numbers), event.to_json()))
-
-    def problems(self) -> Iterator[Problem]:
-        now_s = time.monotonic()
-        with self._lock:
-            self._viewers = {v: at for v, at in self._viewers.items() if at > now_s - _FORGOTTEN_S}
-            stalled = sum(at < now_s - _STALLED_S for at in self._viewers.values())
-        if stalled:
-            yield Problem(
-                "page-stalled",
-                f"The page has stopped updating in {format_count(stalled, 'browser')}. "
-                "Detection goes on.",
-            )
-
-    def news(self, since: int, run: str, viewer: str) -> dict[str, Any]:
-        """All that has happened after item ``since`` of this ``run``."""
-        since *= run == self._about["run"]
-        with self._lock:
-            if viewer and (viewer in self._viewers or len(self._viewers) < _MOST_VIEWERS):
-                self._viewers[viewer] = time.monotonic()
-            number, status = self._status
-            news = {
-                "next": next(self._numbers),
-                "items": [item for at, _, item in self._items if at > since],
-                "events": [event for at, event in self._history if at > since],
-            }
-        fresh = status.to_json() if status and number > since else None
-        return {**self._about, **news, "status": fresh}
-
-    def leave(self, viewer: str) -> None:
-        with self._lock:
-            self._viewers.pop(viewer, None)
+            items = [item for at, _, item in self._items if at > since]
+            return {**self._about, "next": next(self._numbers), "items": items}
 
     def _add(self, stop_s: float, **item: Any) -> None:
         with self._lock:
@@ -134,18 +90,18 @@ def _pixels(look: SearchedBatch) -> np.ndarray:
 def _boxes(detections: list[Detection]) -> list[dict[str, Any]]:
     """A pixel is longer than most bursts, so those on one channel are drawn as one box."""
     boxes: list[dict[str, Any]] = []
-    by_link: dict[tuple[str, bool, bool], list[dict[str, Any]]] = {}
+    by_link: dict[tuple[str, bool, bool, bool], list[dict[str, Any]]] = {}
     for found in detections:
-        if found.link == UNKNOWN and found.hops:
+        if found.link == UNKNOWN and found.hops and not found.suspect:
             continue
-        alike = by_link.setdefault((found.link, found.drone, found.hops), [])
+        alike = by_link.setdefault((found.link, found.drone, found.suspect, found.hops), [])
         middle_hz = (found.low_hz + found.high_hz) / 2
         same = (box for box in alike if box["low_hz"] < middle_hz < box["high_hz"])
         if box := None if found.hops else next(same, None):
             box["start_s"] = min(box["start_s"], found.start_s)
             box["stop_s"] = max(box["stop_s"], found.stop_s)
         elif len(alike) < _MOST_HOPS:
-            keys = ("link", "drone", "hops", "start_s", "stop_s", "low_hz", "high_hz")
+            keys = ("link", "drone", "suspect", "hops", "start_s", "stop_s", "low_hz", "high_hz")
             alike.append({key: getattr(found, key) for key in keys})
             boxes.append(alike[-1])
     return boxes

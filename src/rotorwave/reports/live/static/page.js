@@ -1,162 +1,166 @@
-// Fetches the sensor's news and shows it. All text goes in as text, never as markup.
+// Fetches the news of a sensor or a hub, and shows it.
 
+import { Incidents } from "./incidents.js";
+import { act, ask, band, byId, decibels, duration, element, moment, setChildren, setText, timeOfDay } from "./parts.js";
+import { Sound } from "./sound.js";
 import { Waterfall, drawScale } from "./waterfall.js";
 
-const POLL_MS = 200;
-const ANSWER_MS = 4000;
-const MOST_HISTORY = 100;
-// With these the sensor hears nothing, or too little for silence to mean that the sky is clear.
-const DEAFENING = ["no-samples", "bad-samples", "gain-too-low", "saturated", "out-of-band", "rate-too-low"];
+const POLL_MS = { sensor: 200, hub: 500, hidden: 1000 };
+const FROZEN_MS = 2000;
+const SENSOR_STATES = ["silent", "deaf", "stopped", "listening"];
 
 const viewer = Math.random().toString(36).slice(2);
-const byId = (id) => document.getElementById(id);
+const sound = new Sound(byId("sound"));
+const percent = (share, digits) => (share === null ? "–" : `${(100 * share).toFixed(digits)} %`);
+const dbfs = (level) => (level === null ? "–" : `${decibels(level)}FS`);
 let view = null;
 
-function element(tag, className, ...children) {
-  const made = Object.assign(document.createElement(tag), { className });
-  made.append(...children);
-  return made;
-}
-
-const timeOfDay = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
-const megahertz = (hz) => (hz / 1e6).toFixed(1);
-const band = ({ low_hz: low, high_hz: high }) => `${megahertz(low)}${low < 0 ? " to " : "–"}${megahertz(high)} MHz`;
-const percent = (share, digits) => (share === null ? "–" : `${(100 * share).toFixed(digits)} %`);
-const dbfs = (level) => (level === null ? "–" : `${level.toFixed(0).replace("-", "−")} dBFS`);
-
-function duration(seconds) {
-  const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
-  if (days) return `${days} d ${hours} h`;
-  if (hours) return `${hours} h ${minutes} min`;
-  return `${minutes ? `${minutes} min ` : ""}${Math.floor(seconds % 60)} s`;
-}
-
-function title({ link, label, by_model: byModel }) {
-  if (byModel) return `${label}, by the model`;
-  return label ? `${link} (${label})` : link;
-}
-
 function begin(news) {
-  view = { run: news.run, next: 0, status: null, alerts: new Map(), waterfall: new Waterfall(byId("waterfall"), news) };
-  byId("sensor").textContent = news.sensor;
-  byId("source").textContent = `${news.source}, ${+(news.sample_rate_hz / 1e6).toFixed(3)} MS/s`;
+  const hub = !news.items;
+  view = { run: news.run, hub, incidents: new Incidents(news.can_learn), waterfall: hub ? null : new Waterfall(byId("waterfall"), news) };
+  document.body.classList.toggle("hub", hub);
+  byId("network").hidden = !hub;
+  byId("spectrum").hidden = byId("on-air").hidden = hub;
   byId("simulated").hidden = !news.simulated;
-  byId("scale-low").textContent = "noise";
-  byId("scale-high").textContent = `+${news.scale_db[1]} dB`;
+  setText(byId("sensor"), news.sensor);
+  setText(byId("source"), hub ? "hub" : `${news.source}, ${+(news.sample_rate_hz / 1e6).toFixed(3)} MS/s`);
+  if (!hub) setText(byId("scale-high"), `+${news.scale_db[1]} dB`);
 }
 
 function take(news) {
   if (news.run !== view?.run) begin(news);
-  view.next = news.next;
-  view.sensor = news.sensor;
-  view.status = news.status ?? view.status;
-  for (const event of news.events) {
-    const raised = event.event === "alert" ? event.time : view.alerts.get(event.id)?.raised;
-    view.alerts.set(event.id, { ...event, raised: raised ?? event.time });
-    if (view.alerts.size > MOST_HISTORY) view.alerts.delete(view.alerts.keys().next().value);
+  const { status } = news;
+  Object.assign(view, { news, heardAt: Date.now() });
+  setVerdict(news.state, news.verdict, status?.last ? `Stopped at ${moment(status.time)}. ${news.summary}` : news.summary);
+  view.incidents.show(news);
+  if (view.hub) setChildren(byId("sensors"), sensorItems(news));
+  else for (const item of news.items) view.waterfall.add(item);
+  if (news.items?.length) view.drawnAt = Date.now();
+  if (status && status.time !== view.statusTime) {
+    view.statusTime = status.time;
+    setChildren(byId("problems"), status.problems.map((problem) => element("li", "", problem.message)));
+    setChildren(byId("health"), (view.hub ? hubTiles : sensorTiles)(status).map(([name, value, bad]) =>
+      element("div", bad ? "bad" : "", element("dt", "", name), element("dd", "", value))));
+    if (!view.hub) showEmitters(status);
   }
-  for (const item of news.items) view.waterfall.add(item);
-  if (news.items.length) view.waterfall.draw();
-  if (news.status || news.events.length || document.body.dataset.state === "offline") show();
+  drawWaterfall(news.items?.length);
 }
 
-// An event is newer than the last status, so it decides whether its emitter is in alert.
-function emitters() {
-  const known = new Map(view.status?.emitters.map((emitter) => [emitter.id, emitter]));
-  for (const event of view.alerts.values()) {
-    if (event.time_s >= (view.status?.time_s ?? 0)) known.set(event.id, event);
-  }
-  return [...known.values()].sort((a, b) => b.alerted - a.alerted || b.drone - a.drone || a.id - b.id);
+function lose() {
+  drawWaterfall(false);
+  if (view?.news.state === "stopped") return;
+  const since = view ? ` since ${moment(view.heardAt)}, ${duration((Date.now() - view.heardAt) / 1000)} ago` : "";
+  setVerdict("offline", "No contact", `No answer${since}. What is shown is out of date.`);
 }
 
 function setVerdict(state, verdict, summary) {
   document.body.dataset.state = state;
-  if (byId("verdict").textContent !== verdict) byId("verdict").textContent = verdict;
-  byId("summary").textContent = summary;
-  document.title = [verdict, view?.sensor, "rotorwave"].filter(Boolean).join(" · ");
+  setText(byId("verdict"), verdict);
+  setText(byId("summary"), summary);
+  document.title = [verdict, view?.news.sensor, "rotorwave"].filter(Boolean).join(" · ");
+  const unseen = (level) => view?.news.incidents.some((one) => one.level === level && !one.acknowledged && !one.mark);
+  const fault = ["impaired", "offline", "stopped"].includes(state) ? "fault" : null;
+  sound.follow(fault ?? ["drone", "suspect"].find(unseen));
 }
 
-function show() {
-  const [heard, status] = [emitters(), view.status];
-  const alerted = heard.filter((emitter) => emitter.alerted);
-  const deaf = status?.problems.find((problem) => DEAFENING.includes(problem.code));
-  if (alerted.length) setVerdict("alert", "Drone", [...new Set(alerted.map(title))].join(" · "));
-  else if (!status) setVerdict("waiting", "Starting", "");
-  else if (status.last) setVerdict("impaired", "Stopped", "The stream has ended.");
-  else if (deaf || !status.samples) setVerdict("impaired", "Check sensor", "A drone could pass unheard.");
-  else setVerdict("clear", "No drone", "Listening. No drone link is heard.");
-
-  byId("emitters").replaceChildren(...heard.map(emitterItem));
-  byId("history").replaceChildren(...[...view.alerts.values()].reverse().map(historyItem));
-  if (status) showHealth(status);
+function drawWaterfall(changed) {
+  if (!view?.drawnAt) return;
+  const frozenAt = Date.now() > view.drawnAt + FROZEN_MS ? view.drawnAt : null;
+  if (!changed && frozenAt === view.waterfall.frozenAt) return;
+  view.waterfall.frozenAt = frozenAt;
+  setText(byId("frozen"), frozenAt ? `frozen at ${moment(frozenAt)}` : "");
+  view.waterfall.draw();
 }
 
-function emitterItem(emitter) {
-  const tag = emitter.alerted ? "alert" : emitter.standing ? "standing" : emitter.drone ? "no alert" : "";
-  const snr = emitter.snr_db === null ? "" : `, ${emitter.snr_db.toFixed(0)} dB`;
-  return element("li", emitter.alerted ? "alerted" : emitter.drone ? "drone" : "",
-    element("div", "row", element("strong", "", title(emitter)), element("span", "tag", tag),
-      element("span", "", band(emitter) + snr)),
-    element("div", "evidence", emitter.evidence));
+function showEmitters(status) {
+  setChildren(byId("emitters"), status.emitters.map((emitter) => {
+    const kind = emitter.friendly ? "friendly" : emitter.suspect ? "suspect" : emitter.alerted ? "drone" : "";
+    const tag = emitter.standing ? "standing" : emitter.drone && !kind ? "unconfirmed" : "";
+    const title = emitter.by_model ? `${emitter.label}, by the model` : emitter.link;
+    return element("li", kind,
+      element("div", "row", element("strong", "", title), element("span", "tag", tag),
+        element("span", "figure", [band(emitter), decibels(emitter.snr_db)].filter(Boolean).join(", "))),
+      element("div", "evidence", emitter.evidence));
+  }));
+  const unseen = Object.keys(status.blind_spots);
+  const partial = Object.keys(status.partial_coverage);
+  setText(byId("unseen"), [
+    unseen.length && `This tuning cannot see ${unseen.join(", ")}.`,
+    partial.length && `It hears only some channels of ${partial.join(", ")}.`,
+  ].filter(Boolean).join(" "));
 }
 
-function historyItem(alert) {
-  const lasted = duration(Math.max(1, alert.stop_s - alert.start_s));
-  const state = alert.alerted ? "now" : alert.reason === "gone" ? lasted : `${lasted}, ${alert.reason}`;
-  const today = new Date(alert.raised).toDateString() === new Date().toDateString();
-  const day = today ? "" : `${new Date(alert.raised).toLocaleDateString([], { month: "short", day: "numeric" })} `;
-  const item = element("li", alert.alerted ? "alerted" : "",
-    element("div", "row", element("time", "quiet", day + timeOfDay(alert.raised)),
-      element("strong", "", title(alert)), element("span", "quiet", state)));
-  item.title = `${band(alert)}: ${alert.evidence}`;
-  return item;
+function sensorItems({ sensors, incidents }) {
+  const hearing = new Map();
+  for (const incident of incidents.filter((one) => one.mark !== "false")) {
+    for (const one of incident.by_sensor.filter((level) => level.on_air)) {
+      const best = one.sensor === incident.best_sensor && incident.sensors.length > 1;
+      const outranked = hearing.get(one.sensor)?.level === "drone" && incident.level !== "drone";
+      if (!outranked) hearing.set(one.sensor, { level: incident.level, best, snr: one.snr_db });
+    }
+  }
+  const order = (a, b) => hearing.has(b.name) - hearing.has(a.name) ||
+    SENSOR_STATES.indexOf(a.state) - SENSOR_STATES.indexOf(b.state) || a.name.localeCompare(b.name, undefined, { numeric: true });
+  return sensors.toSorted(order).map(({ name, state, since_unix_s: since, position, problems }) => {
+    const hears = hearing.get(name);
+    const said = since ? `${state} since ${moment(1000 * since)}` : hears ? `hears it at ${decibels(hears.snr) || "an unknown level"}` : state;
+    const item = element("li", since ? "spell" : hears?.level ?? "listening",
+      element("div", "row", element("strong", "", name), element("span", "tag", hears?.best ? "best" : "")),
+      element("div", "", said),
+      element("div", "evidence", position?.map((degrees) => degrees.toFixed(4)).join(", ") ?? ""),
+      ...problems.map((message) => element("div", "evidence", message)));
+    if (state === "silent" || state === "stopped") {
+      item.append(Object.assign(element("button", "", "Retire"), { value: name, title: "Stop expecting this sensor, until it reports again" }));
+    }
+    return item;
+  });
 }
 
-function showHealth(status) {
+function sensorTiles(status) {
   const has = (...codes) => status.problems.some((problem) => codes.includes(problem.code));
   const overflows = status.overflows ? `, ${status.overflows} overflows` : "";
   const dropped = status.dropped_samples / Math.max(1, status.samples + status.dropped_samples);
   const tiles = [
     ["Level", dbfs(status.level_dbfs), has("gain-too-low", "no-samples", "bad-samples")],
-    ["Noise floor", dbfs(status.noise_floor_dbfs), has("floor-changed")],
+    ["Noise floor", dbfs(status.noise_floor_dbfs), has("floor-changed", "blinded")],
     ["Clipping", percent(status.clip_ratio, 2), has("saturated")],
     ["Load", percent(status.load, 0), status.load > 1],
     ["Dropped", (dropped ? percent(Math.max(dropped, 1e-4), 2) : "none") + overflows, has("dropping")],
-    ["Alerts", `${status.alerts}`],
     ["Running for", duration(status.time_s)],
   ];
   if (status.classification) {
     const { label, share } = status.classification;
     tiles.push(["Model", label === null ? "asleep" : `${label}, ${percent(share, 0)}`, has("model")]);
   }
-  byId("health").replaceChildren(...tiles.map(([name, value, bad]) =>
-    element("div", bad ? "bad" : "", element("dt", "", name), element("dd", "", value))));
-  byId("problems").replaceChildren(...status.problems.map((problem) => element("li", "", problem.message)));
-  const unseen = Object.keys(status.blind_spots);
-  byId("unseen").textContent = unseen.length ? `This tuning cannot see ${unseen.join(", ")}.` : "";
+  return tiles;
+}
+
+function hubTiles(status) {
+  const states = Object.values(status.sensors);
+  const listening = states.filter((state) => state === "listening").length;
+  return [
+    ["Listening", `${listening} of ${states.length}`, listening < states.length],
+    ["Messages", status.messages.toLocaleString()],
+    ["Repeated", status.repeated_messages.toLocaleString()],
+    ["Bad", status.bad_messages.toLocaleString(), status.bad_messages > 0],
+    ["Running for", duration(status.time_s)],
+  ];
 }
 
 async function poll() {
-  byId("clock").textContent = timeOfDay(Date.now());
+  setText(byId("clock"), timeOfDay(Date.now()));
   // A hidden tab's timers are slowed, which must not pass for a stall.
-  const query = new URLSearchParams({ run: view?.run ?? "", since: view?.next ?? 0, viewer: document.hidden ? "" : viewer });
-  let news = null;
-  try {
-    const response = await fetch(`news?${query}`, { signal: AbortSignal.timeout(ANSWER_MS) });
-    if (response.status === 401) location.reload();
-    news = await response.json();
-  } catch {
-    setVerdict("offline", "No contact", "The sensor does not answer. What is shown is out of date.");
-  }
-  setTimeout(poll, news && !document.hidden ? POLL_MS : 5 * POLL_MS);
+  const query = { run: view?.run ?? "", since: view?.news.next ?? 0, viewer: document.hidden ? "" : viewer };
+  const news = await ask("news", query).catch(() => null);
+  setTimeout(poll, POLL_MS[!news || document.hidden ? "hidden" : news.items ? "sensor" : "hub"]);
   if (news) take(news);
+  else lose();
 }
 
 const leave = () => navigator.sendBeacon(`leave?viewer=${viewer}`);
 addEventListener("pagehide", leave);
 document.addEventListener("visibilitychange", () => document.hidden && leave());
-addEventListener("resize", () => view?.waterfall.draw());
-// The token is in a cookie by now, and need not stand on the wall.
-history.replaceState(null, "", location.pathname);
+new ResizeObserver(() => view?.waterfall?.draw()).observe(byId("frame"));
+byId("sensors").addEventListener("click", ({ target }) => target.value && act({ action: "retire", id: target.value }));
 drawScale(byId("scale"));
 poll();

@@ -54,7 +54,7 @@ class Panel {
   addBox(box) {
     const middleHz = (box.low_hz + box.high_hz) / 2;
     const same = !box.hops && this.boxes.findLast((other) =>
-      other.link === box.link && other.drone === box.drone && !other.hops &&
+      other.link === box.link && kindOf(other) === kindOf(box) && !other.hops &&
       other.low_hz < middleHz && middleHz < other.high_hz &&
       box.start_s < other.stop_s + JOIN_S && other.start_s < box.stop_s + JOIN_S);
     if (!same) {
@@ -67,9 +67,12 @@ class Panel {
   }
 }
 
+const kindOf = (box) => (box.drone ? "drone" : box.suspect ? "suspect" : "other");
+const nameOf = (box) => (box.suspect ? "possible drone" : box.link);
+
 export class Waterfall {
   constructor(canvas, { span_s: spanS, sample_rate_hz: rateHz }) {
-    Object.assign(this, { canvas, spanS, rateHz, rowS: spanS / ROWS, nowS: 0, panels: new Map() });
+    Object.assign(this, { canvas, spanS, rateHz, rowS: spanS / ROWS, nowS: 0, frozenAt: null, panels: new Map() });
   }
 
   add(item) {
@@ -99,7 +102,7 @@ export class Waterfall {
     const [left, plotHeight, gap] = [3 * em, height - 1.8 * em, Math.round(em / 2)];
     context.fillStyle = colour("quiet");
     for (let ageS = 0; ageS < this.spanS; ageS++) {
-      context.fillText(ageS ? `${ageS} s` : "now", left - gap, Math.max(em / 2, (ageS / this.spanS) * plotHeight));
+      context.fillText(ageS ? `${ageS} s` : this.frozenAt ? "0 s" : "now", left - gap, Math.max(em / 2, (ageS / this.spanS) * plotHeight));
     }
     const panels = [...this.panels.values()].sort((a, b) => a.centerHz - b.centerHz);
     const step = Math.floor((width - left + gap) / panels.length);
@@ -130,10 +133,11 @@ export class Waterfall {
     panel.boxes = panel.boxes.filter((box) => box.stop_s > this.nowS - this.spanS).slice(-MOST_BOXES);
     const y = (s) => ((this.nowS - s) / this.spanS) * height;
     const labels = [];
-    for (const drone of [false, true]) {
+    for (const kind of ["other", "suspect", "drone"]) {
+      const drone = kind !== "other";
       const thickness = (drone ? 2 : 1) * devicePixelRatio;
-      context.strokeStyle = colour(drone ? "drone" : "other");
-      for (const box of panel.boxes.filter((box) => box.drone === drone)) {
+      context.strokeStyle = colour(kind);
+      for (const box of panel.boxes.filter((box) => kindOf(box) === kind)) {
         const [left, top] = [x(box.low_hz), y(box.stop_s) - 1].map(Math.round);
         const size = [x(box.high_hz) - left, y(box.start_s) + 1 - top].map(Math.round);
         context.lineWidth = box.hops && size[0] < width / 4 ? thickness / (1 + drone) : thickness;
@@ -152,21 +156,21 @@ export class Waterfall {
     const placed = [];
     const high = Math.round(1.4 * em);
     context.textAlign = "left";
-    labels.sort((a, b) => b.box.drone - a.box.drone || a.box.hops - b.box.hops || a.top - b.top);
+    labels.sort((a, b) => b.box.drone - a.box.drone || b.box.suspect - a.box.suspect || a.box.hops - b.box.hops || a.top - b.top);
     for (const { box, left, top } of labels) {
       const named = ({ box: other }) =>
-        other.link === box.link && (box.hops || (other.low_hz < box.high_hz && box.low_hz < other.high_hz));
+        nameOf(other) === nameOf(box) && (box.hops || (other.low_hz < box.high_hz && box.low_hz < other.high_hz));
       if (placed.some(named)) continue;
-      const wide = Math.round(context.measureText(box.link).width + 0.8 * em);
+      const wide = Math.round(context.measureText(nameOf(box)).width + 0.8 * em);
       const at = { box, wide, x: Math.max(0, Math.min(left, width - wide)), y: Math.max(0, top - high * box.hops) };
       const covers = (other) => Math.abs(other.y - at.y) < high && other.x < at.x + wide && at.x < other.x + other.wide;
-      if (box.hops && placed.some(covers) && !box.drone) continue;
+      if (box.hops && placed.some(covers) && kindOf(box) === "other") continue;
       while (placed.some(covers)) at.y += high;
       placed.push(at);
-      context.fillStyle = colour(box.drone ? "drone" : "other");
+      context.fillStyle = colour(kindOf(box));
       context.fillRect(at.x, at.y, wide, high);
       context.fillStyle = colour("ground");
-      context.fillText(box.link, at.x + 0.4 * em, at.y + high / 2);
+      context.fillText(nameOf(box), at.x + 0.4 * em, at.y + high / 2);
     }
   }
 
