@@ -63,7 +63,7 @@ def _fold_outcomes(trial: Trial, fold: Fold, absent: Indices) -> list[Outcome]:
         answer = decide(
             vote,
             rejector,
-            has_signal=not method.blanks_silence or has_signal(rows).any(),
+            has_signal=not method.blanks_silence or bool(has_signal(rows).any()),
             harmless=blank,
         )
         target, confidence = data.targets[recording], answer.probabilities.max()

@@ -7,11 +7,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from rotorwave.models.deep.classifier import Encoder
+from rotorwave.models.deep.lstm import FinalStates
+from rotorwave.models.deep.lstm_kernels import UNITS
 from rotorwave.models.network_predictor import Weights
 
 STEPS = 50
 _MLP_WIDTHS = (256, 128, 64)
-_LSTM_UNITS = 64
 _LSTM_OUTPUTS = 32
 
 
@@ -60,19 +61,9 @@ class BiLstm(Encoder):
         fold = Fold(inputs, STEPS)
         super().__init__(
             fold,
-            _FinalStates(fold.width),
+            FinalStates(fold.width),
             nn.Dropout(dropout),
-            nn.Linear(2 * _LSTM_UNITS, _LSTM_OUTPUTS),
+            nn.Linear(2 * UNITS, _LSTM_OUTPUTS),
             nn.ReLU(),
             width=_LSTM_OUTPUTS,
         )
-
-
-class _FinalStates(nn.Module):
-    def __init__(self, inputs: int) -> None:
-        super().__init__()
-        self.lstm = nn.LSTM(inputs, _LSTM_UNITS, batch_first=True, bidirectional=True)
-
-    def forward(self, sequences: Tensor) -> Tensor:
-        _, (states, _) = self.lstm(sequences)
-        return states.transpose(0, 1).flatten(1)
