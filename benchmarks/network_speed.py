@@ -20,6 +20,7 @@ from rotorwave.dsp import shift_frequency
 from rotorwave.models.deep.classifier import Classifier
 from rotorwave.models.deep.devices import choose_device, reusing_memory
 from rotorwave.models.deep.loop import Trainer
+from rotorwave.models.deep.lstm import FinalStates
 from rotorwave.models.deep.torch_network import TorchNetwork
 from rotorwave.models.examples import Examples
 from rotorwave.models.fusion_cnn import WINDOW_SAMPLES, FusionCnn
@@ -29,7 +30,7 @@ from rotorwave.models.spectrogram_cnn import SpectrogramCnn
 
 CLASSES = 4
 COMPONENTS = 900
-EPOCHS = 3
+EPOCHS = 4
 CPU = torch.device("cpu")
 ONE_WINDOW = {"sample_rate_hz": 1e6, "segment_ms": WINDOW_SAMPLES / 1e3, "min_steps": 1}
 
@@ -113,22 +114,34 @@ def training(method: NetworkMethod, count: int, device: torch.device) -> None:
     examples, unseen = tones(method, count, 1), tones(method, 64, 2)
     shape = method.input_shape(method.extractor.shape)
     ours, plain = build(method), build(method)
+    for layer in plain.modules():
+        if isinstance(layer, FinalStates):
+            # The plain loop has torch's own LSTM.
+            layer.training = False
     plain_epoch = plain_epochs(method, plain, examples, device)
-    plain_s = min(seconds(plain_epoch, device) for _ in range(EPOCHS))
     trainer = Trainer(method, ours, shape, examples, examples[np.arange(0)], device)
 
     def feed() -> None:
         for inputs, _ in trainer.training.shuffled(trainer.steps, trainer.batch_size):
             (ours.augment or torch.clone)(inputs)
 
+    plain_s = ours_s = np.inf
+    epoch = partial(trainer.run_epoch, 1, method.learning_rate, lambda _: None)
+    for _ in range(EPOCHS):
+        plain_s = min(plain_s, seconds(plain_epoch, device))
+        with reusing_memory(device):
+            ours_s = min(ours_s, seconds(epoch, device))
     with reusing_memory(device):
-        epoch = partial(trainer.run_epoch, 1, method.learning_rate, lambda _: None)
-        ours_s = min(seconds(epoch, device) for _ in range(EPOCHS))
         feeding_s = min(seconds(feed, device) for _ in range(EPOCHS))
     report(f"{method.name}: training on {device}", count / ours_s, "samples/s")
-    least = 3 if device.type == "cuda" else -np.inf
+    least = 3 if device.type == "cuda" else 2 if method.name == "md-net" else -np.inf
     report("  over a plain DataLoader loop", plain_s / ours_s, "×", at_least=least)
     report("  loading and augmentation", 100 * feeding_s / ours_s, "%", at_most=20)
+    if device.type == "cuda":
+        rows = examples.features[:1024].read()
+        classify = partial(TorchNetwork.of(ours, shape, shape).probabilities, rows)
+        best_s = min(seconds(classify, device) for _ in range(EPOCHS))
+        report("  inference from the host's memory", len(rows) / best_s, "samples/s")
     for name, network in (("ours", ours), ("the plain loop", plain)):
         answers = TorchNetwork.of(network, shape, shape).probabilities(unseen.features)
         report(f"  accuracy, {name}", np.mean(answers.argmax(axis=1) == unseen.targets), "")

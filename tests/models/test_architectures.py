@@ -12,6 +12,7 @@ from rotorwave import InputError
 from rotorwave.features.rows import Rows
 from rotorwave.models.deep.augmentation import delay_and_turn, roll_time
 from rotorwave.models.deep.fusion_cnn import ComplexSpectrogram
+from rotorwave.models.deep.lstm import FinalStates
 from rotorwave.models.deep.md_net import Projection
 from rotorwave.models.deep.torch_network import TorchNetwork, as_torch
 from rotorwave.models.explanation import grad_cam
@@ -71,6 +72,19 @@ def test_the_spectrogram_cnn_has_the_papers_input_and_embedding(bins):
     network = method.build(pictures.shape[1:], 7, {})
     assert parameters(network) == pytest.approx(98_000, rel=0.01)
     assert network(torch.tensor(pictures))[1].shape == (1, 128)
+
+
+@pytest.mark.parametrize(("batch", "width", "gain"), [(10, 18, 1), (2, 1, 1), (13, 7, 20)])
+def test_the_compiled_lstm_has_torchs_states_and_gradients(batch, width, gain):
+    torch.manual_seed(0)
+    layer, inputs = FinalStates(width), gain * torch.randn(batch, 50, width)
+    weights, results = torch.randn(batch, 128), []
+    for compiled in (True, False):
+        layer.training = compiled
+        states = layer(inputs)
+        results.append([states, *torch.autograd.grad(states, list(layer.parameters()), weights)])
+    assert "CompiledLstm" in results[0][0].grad_fn.name()
+    torch.testing.assert_close(*results, atol=2e-5 * gain, rtol=1e-4)
 
 
 def test_the_complex_spectrogram_is_scipys():

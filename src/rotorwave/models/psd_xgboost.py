@@ -11,6 +11,7 @@ from rotorwave.core.parallel import available_workers
 from rotorwave.core.progress import progress
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Run
+from rotorwave.models.openmp import spin_briefly
 from rotorwave.models.psd_lda import PsdMethod
 from rotorwave.models.settings import setting
 from rotorwave.models.trees import MAX_TREE_DEPTH, BoostedTrees, link_trees
@@ -52,6 +53,7 @@ class PsdXgboost(PsdMethod):
 
 
 def _xgboost() -> Any:
+    spin_briefly()
     return import_extra("xgboost", extra="deep", needed_for="Training psd-xgboost")
 
 

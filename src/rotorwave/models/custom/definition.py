@@ -12,6 +12,7 @@ from rotorwave.models.custom.failures import users_code
 from rotorwave.models.custom.features import SegmentFunction, features_method
 from rotorwave.models.custom.methods import custom_method
 from rotorwave.models.method import Method
+from rotorwave.models.openmp import spin_briefly
 from rotorwave.models.registry import METHODS
 
 
@@ -92,6 +93,8 @@ def load_custom(reference: str) -> Custom:
         source = path.read_bytes()
     except OSError as error:
         raise InputError(f"{file}: cannot be read ({error.strerror}). Check the path.") from error
+    # The file may be the first to import torch.
+    spin_briefly()
     module = ModuleType(f"rotorwave_model_{path.stem}".replace(".", "_"))
     module.__file__ = str(path.resolve())
     if (folder := str(path.resolve().parent)) not in sys.path:

@@ -5,7 +5,7 @@ import logging
 import warnings
 from collections.abc import Sequence
 from contextlib import ExitStack, redirect_stderr, redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor, nn
@@ -83,7 +83,9 @@ class CustomNetwork(TorchNetwork):
 
     def portable(self) -> OnnxNetwork:
         converters = (super().portable, self._exported_by_dynamo)
-        return first_faithful(self.name, self, self.checked_rows, converters)
+        # A GPU's own convolutions round more than the check allows.
+        original = replace(self, module=on_cpu(self.module))
+        return first_faithful(self.name, original, self.checked_rows, converters)
 
     def on_one_core(self) -> Predictor:
         with suppress(NotPortable):

@@ -1,4 +1,4 @@
-"""Choosing where a network trains, and how it uses the memory there."""
+"""Choosing where a network trains, and how it uses the memory and cores there."""
 
 import ctypes
 import platform
@@ -13,6 +13,8 @@ from rotorwave.core.errors import InputError
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_MMAP_MAX, with where its own tuning ends up.
 _USUAL_MALLOC = {-1: 64 << 20, -3: 32 << 20, -4: 65_536}
 _REUSING_MALLOC = {-1: 2**31 - 1, -4: 0}
+# Of a batch's forward pass: a few milliseconds of one core.
+_MIN_THREADED_FLOPS = 200_000_000
 
 
 def choose_device(name: str) -> torch.device:
@@ -34,6 +36,22 @@ def choose_device(name: str) -> torch.device:
 def memory_budget_bytes(device: torch.device) -> int:
     """How much training data may stay on the device. More is read from disk batch by batch."""
     return torch.cuda.mem_get_info(device)[0] // 2 if device.type == "cuda" else 1 << 30
+
+
+def inference_batch_bytes(device: torch.device) -> int:
+    """Of inputs. A convolution's maps are hundreds of times their size."""
+    return 1 << 24 if device.type == "cuda" else 1 << 20
+
+
+@contextmanager
+def threads_for(step_flops: int) -> Iterator[None]:
+    """One thread for small steps, on which more would only wait for one another."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1 if step_flops < _MIN_THREADED_FLOPS else usual)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(usual)
 
 
 @contextmanager

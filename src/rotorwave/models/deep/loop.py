@@ -1,7 +1,10 @@
 """The one training loop."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from functools import partial
+from weakref import proxy
 
 import numpy as np
 import torch
@@ -15,8 +18,16 @@ from rotorwave.models.deep import schedule
 from rotorwave.models.deep.batches import Batches
 from rotorwave.models.deep.checkpoints import FitState
 from rotorwave.models.deep.classifier import Classifier
-from rotorwave.models.deep.devices import choose_device, memory_budget_bytes, reusing_memory
-from rotorwave.models.deep.torch_network import TorchNetwork
+from rotorwave.models.deep.cuda_graph import GraphedStep
+from rotorwave.models.deep.devices import (
+    choose_device,
+    inference_batch_bytes,
+    memory_budget_bytes,
+    reusing_memory,
+    threads_for,
+)
+from rotorwave.models.deep.optimizer import DirectAdamW
+from rotorwave.models.deep.torch_network import TorchNetwork, count_flops
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Run
 from rotorwave.models.network_design import NetworkDesign, Shape
@@ -25,7 +36,6 @@ from rotorwave.models.predictors import Epoch, best_epoch
 
 # Reading the loss waits for a GPU, so it is looked at only this often.
 _STEPS_BETWEEN_CHECKS = 50
-_VALIDATION_BATCH_BYTES = 1 << 21
 
 
 def train_network(method: NetworkDesign, examples: Examples, run: Run) -> TorchNetwork:
@@ -42,17 +52,20 @@ def train_network(method: NetworkDesign, examples: Examples, run: Run) -> TorchN
     with (
         torch.random.fork_rng([device] if device.type == "cuda" else []),
         torch.backends.cudnn.flags(enabled=True, deterministic=True),
+        torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
         torch.enable_grad(),
         reusing_memory(device),
     ):
         torch.manual_seed(run.seed)
         network = _starting_network(method, training, shape, run)
+        flops = count_flops(network.eval(), shape)
         key = (method, examples.fingerprint(), run.seed, _start_fingerprint(run), device.type)
         trainer = Trainer(method, network, shape, training, validation, device)
         state = FitState(cache_path("checkpoints", key), network, trainer.optimizer)
         if state.restore():
             warn(f"Resuming an interrupted fit of {method.name} after epoch {len(state.history)}.")
-        _run_epochs(trainer, state, run.seed)
+        with threads_for(flops * trainer.batch_size):
+            _run_epochs(trainer, state, run.seed)
     network.load_state_dict(state.best, strict=False)
     state.discard()
     return TorchNetwork.of(network, shape, examples.features.shape[1:], state.history)
@@ -80,11 +93,6 @@ class Trainer:
             for part, share in ((training, 0.8), (validation, 0.2))
         )
         self.steps, self.batch_size = self.training.plan(method.batch_size, method.min_steps)
-        # Without weight decay this is Adam.
-        real = not any(parameter.is_complex() for parameter in network.parameters())
-        self.optimizer = torch.optim.AdamW(
-            network.parameters(), weight_decay=method.weight_decay, fused=real
-        )
         counts = torch.bincount(self.training.targets, minlength=training.class_count)
         self._class_weights = (
             counts.sum() / (len(counts) * counts) if method.class_weights else None
@@ -92,21 +100,39 @@ class Trainer:
         half = method.mixed_precision and device.type == "cuda"
         wide_range = not half or torch.cuda.is_bf16_supported(including_emulation=False)
         dtype = torch.bfloat16 if wide_range else torch.float16
-        self._autocast = torch.autocast(device.type, dtype, enabled=half)
+        self._autocast = (
+            torch.autocast("cuda", dtype, cache_enabled=False) if half else nullcontext()
+        )
         self._scaler = torch.amp.GradScaler(device.type, enabled=not wide_range)
+        # Scaling the loss waits for the device, and so may a user's module.
+        graphed = device.type == "cuda" and wide_range and network.built_in
+        # With no reference cycle, the graph's memory is freed as soon as the fit ends.
+        self._graphed_step = (
+            GraphedStep(partial(Trainer._learn, proxy(self)), device) if graphed else None
+        )
+        # Without weight decay this is Adam. A recorded step reads its rate from a tensor.
+        self.optimizer = DirectAdamW(
+            network.parameters(),
+            lr=torch.zeros((), device=device) if graphed else 0.0,
+            weight_decay=method.weight_decay,
+            fused=not any(parameter.is_complex() for parameter in network.parameters()),
+            capturable=graphed,
+        )
         self._device = device
 
     def run_epoch(self, number: int, learning_rate: float, advance: Advance) -> Epoch:
-        self.optimizer.param_groups[0]["lr"] = learning_rate
+        (group,) = self.optimizer.param_groups
+        group["lr"] = group["lr"].fill_(learning_rate) if self._graphed_step else learning_rate
         self.network.train()
         batches = self.training.shuffled(self.steps, self.batch_size)
-        loss, accuracy = self._scores(batches, number, advance)
+        loss, accuracy = self._scores(self._graphed_step or self._learn, batches, number, advance)
         validation: tuple[float | None, float | None] = (None, None)
         if len(self.validation):
             self.network.eval()
-            size = max(1, _VALIDATION_BATCH_BYTES // self.validation.example_bytes)
+            size = max(1, inference_batch_bytes(self._device) // self.validation.example_bytes)
             with torch.no_grad():
-                validation = self._scores(self.validation.in_order(size), number, lambda _: None)
+                batches = self.validation.in_order(size)
+                validation = self._scores(self._assess, batches, number, lambda _: None)
         return Epoch(
             epoch=number,
             learning_rate=learning_rate,
@@ -117,45 +143,53 @@ class Trainer:
         )
 
     def _scores(
-        self, batches: Iterable[tuple[Tensor, Tensor]], epoch: int, advance: Advance
+        self,
+        step: Callable[[Tensor, Tensor], Tensor],
+        batches: Iterable[tuple[Tensor, Tensor]],
+        epoch: int,
+        advance: Advance,
     ) -> tuple[float, float]:
-        """Mean loss and accuracy, learning from each batch if the network is in training mode."""
-        network = self.network
-        total_loss, right = torch.zeros(2, device=self._device)
-        seen = 0
-        for step, (inputs, targets) in enumerate(batches, 1):
-            if network.training and network.augment:
-                inputs = network.augment(inputs)
-            with self._autocast:
-                logits = network.logits(inputs)
-            losses = functional.cross_entropy(
-                logits.float(),
-                targets,
-                reduction="none",
-                label_smoothing=self.method.label_smoothing,
-            )
-            if self._class_weights is not None:
-                losses = losses * self._class_weights[targets]
-            if network.training:
-                self._descend(losses.mean())
-            total_loss = total_loss + losses.detach().sum()
-            right = right + (logits.argmax(dim=1) == targets).sum()
+        """Mean loss and accuracy. ``step`` gives a batch's summed loss and its right answers."""
+        totals, seen = torch.zeros(2, device=self._device), 0
+        for count, (inputs, targets) in enumerate(batches, 1):
+            totals += step(inputs, targets)
             seen += len(targets)
-            if step % _STEPS_BETWEEN_CHECKS == 0:
-                self._require_finite(total_loss.item(), epoch)
+            if count % _STEPS_BETWEEN_CHECKS == 0:
+                self._require_finite(totals[0].item(), epoch)
             advance(1)
-        self._require_finite(total_loss.item(), epoch)
-        return total_loss.item() / seen, right.item() / seen
+        loss, right = totals.tolist()
+        self._require_finite(loss, epoch)
+        return loss / seen, right / seen
 
-    def _descend(self, loss: Tensor) -> None:
-        self.optimizer.zero_grad()
-        self._scaler.scale(loss).backward()  # type: ignore[no-untyped-call]
+    def _assess(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        return torch.stack(self._loss_and_hits(inputs, targets))
+
+    def _learn(self, inputs: Tensor, targets: Tensor) -> Tensor:
+        parameters = self.optimizer.param_groups[0]["params"]
+        for parameter in parameters:
+            parameter.grad = None
+        augment = self.network.augment
+        loss, hits = self._loss_and_hits(augment(inputs) if augment else inputs, targets)
+        self._scaler.scale(loss / len(targets)).backward()  # type: ignore[no-untyped-call]
         if self.method.clip_norm:
             self._scaler.unscale_(self.optimizer)
-            parameters = self.optimizer.param_groups[0]["params"]
             nn.utils.clip_grad_norm_(parameters, self.method.clip_norm)
-        self._scaler.step(self.optimizer)
-        self._scaler.update()
+        if self.network.built_in and not self._scaler.is_enabled():
+            self.optimizer.update()
+        else:
+            self._scaler.step(self.optimizer)
+            self._scaler.update()
+        return torch.stack([loss.detach(), hits])
+
+    def _loss_and_hits(self, inputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        with self._autocast:
+            logits = self.network.logits(inputs)
+        losses = functional.cross_entropy(
+            logits.float(), targets, reduction="none", label_smoothing=self.method.label_smoothing
+        )
+        if self._class_weights is not None:
+            losses = losses * self._class_weights[targets]
+        return losses.sum(), (logits.argmax(dim=1) == targets).sum(dtype=losses.dtype)
 
     def _require_finite(self, loss: float, epoch: int) -> None:
         if not math.isfinite(loss):

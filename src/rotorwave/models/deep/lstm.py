@@ -33,12 +33,16 @@ class _CompiledLstm(torch.autograd.Function):
         steps, batch, width = inputs.shape
         context.saved, states = [], []
         for (entering, recurrent, *biases), order in ((arrays[:4], 1), (arrays[4:], -1)):
-            operands = np.zeros((steps + 1, batch, UNITS + width + 1), np.float32)
+            operands, cells = (
+                _empty(steps + 1, batch, UNITS + width + 1),
+                _empty(steps + 1, batch, UNITS),
+            )
             operands[:-1, :, UNITS:-1], operands[..., -1] = inputs[::order], 1
-            weights = _empty(UNITS + width + 1, 4 * UNITS)
-            weights[:UNITS], weights[UNITS:-1], weights[-1] = recurrent.T, entering.T, sum(biases)
-            gates = _empty(steps, batch, 4 * UNITS)
-            cells = np.zeros((steps + 1, batch, UNITS), np.float32)
+            operands[0, :, :UNITS] = cells[0] = 0
+            weights, gates = _empty(UNITS + width + 1, 4 * UNITS), _empty(steps, batch, 4 * UNITS)
+            lstm_kernels.transpose(recurrent, weights[:UNITS])
+            lstm_kernels.transpose(entering, weights[UNITS:-1])
+            np.add(*biases, out=weights[-1])
             lstm_kernels.forward(operands, weights, gates, cells)
             context.saved.append((recurrent, operands, gates, cells))
             states.append(operands[-1, :, :UNITS])
@@ -48,10 +52,13 @@ class _CompiledLstm(torch.autograd.Function):
     def backward(context: Any, *by_outputs: Tensor) -> tuple[Tensor | None, ...]:
         gradients = []
         for by_state, saved in zip(np.hsplit(by_outputs[0].numpy(), 2), context.saved, strict=True):
-            whole = lstm_kernels.backward(by_state.copy(), *saved).T
-            gradients += [whole[:, UNITS:-1], whole[:, :UNITS], whole[:, -1], whole[:, -1]]
+            whole = lstm_kernels.backward(by_state.copy(), *saved)
+            for part in (whole[UNITS:-1], whole[:UNITS]):
+                gradients.append(np.empty(part.shape[::-1], np.float32))
+                lstm_kernels.transpose(part, gradients[-1])
+            gradients += [whole[-1].copy(), whole[-1].copy()]
         del context.saved
-        return None, *(torch.from_numpy(gradient.copy()) for gradient in gradients)
+        return None, *map(torch.from_numpy, gradients)
 
 
 def _empty(*shape: int) -> Floats:

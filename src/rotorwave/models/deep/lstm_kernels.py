@@ -178,6 +178,15 @@ def _multiply(left: Floats, down: int, across: int, right: Floats, out: Floats) 
 
 
 @compiled
+def transpose(matrix: Floats, out: Floats) -> None:
+    """A few rows at a time. Rows of 1,024 bytes all compete for the same sets of the cache."""
+    for first in range(0, len(matrix), 8):
+        for column in range(matrix.shape[1]):
+            for row in range(first, min(first + 8, len(matrix))):
+                out[np.uintp(column), np.uintp(row)] = matrix[np.uintp(row), np.uintp(column)]
+
+
+@compiled
 def forward(operands: Floats, weights: Floats, gates: Floats, cells: Floats) -> None:
     """Fill in the gates, and each later step's cell and hidden state."""
     batch, width = operands.shape[1:]

@@ -13,6 +13,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from rotorwave.dsp.types import Floats
 from rotorwave.models.deep.classifier import Classifier
+from rotorwave.models.deep.devices import inference_batch_bytes
 from rotorwave.models.network_design import NetworkDesign, Shape
 from rotorwave.models.network_predictor import (
     INPUT_NAME,
@@ -38,7 +39,13 @@ class TorchNetwork(Network):
         module.eval().zero_grad()
         parameters = sum(parameter.numel() for parameter in module.parameters())
         windows = math.prod(feature_shape) // math.prod(shape)
-        return cls(list(shape), parameters, windows * _flops(module, shape), list(history), module)
+        return cls(
+            list(shape), parameters, windows * count_flops(module, shape), list(history), module
+        )
+
+    @property
+    def batch_bytes(self) -> int:  # type: ignore[override]
+        return inference_batch_bytes(self.module.device)
 
     def weights(self) -> Weights:
         return {name: value.cpu().numpy() for name, value in self.module.state_dict().items()}
@@ -83,7 +90,7 @@ def as_torch(method: NetworkDesign, network: Network) -> Classifier:
     return module.eval()
 
 
-def _flops(module: Classifier, shape: Shape) -> int:
+def count_flops(module: Classifier, shape: Shape) -> int:
     """Of the matrix products and convolutions, for one input."""
     counter = FlopCounterMode(display=False)
     # The counter cannot see into oneDNN's LSTM.
