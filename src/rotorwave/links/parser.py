@@ -14,19 +14,29 @@ _field_types = cache(get_type_hints)
 
 
 def parse_links(text: str) -> dict[str, Link]:
-    """Read links from TOML, in which each mode lists only how it differs from the link's first."""
+    """Read links from TOML, in which a mode lists only how it differs from an earlier one."""
     links = {}
     for name, entry in tomllib.loads(text).items():
         tables = entry.get("modes", {}) if isinstance(entry, dict) else None
         if not (isinstance(tables, dict) and all(isinstance(t, dict) for t in tables.values())):
             raise InputError(f"{name} is not a link; write [{name}], then [{name}.modes.NAME].")
-        first: dict[str, Any] = next(iter(tables.values()), {})
-        modes = [
-            {**_overlay(first, table), "link": name, "name": mode} for mode, table in tables.items()
-        ]
+        modes = _complete_modes(tables, link=name)
         links[name] = _convert({**entry, "name": name, "modes": modes}, Link, where=name)
         check_link(links[name])
     return links
+
+
+def _complete_modes(tables: dict[str, dict[str, Any]], *, link: str) -> list[dict[str, Any]]:
+    """Give each mode what it leaves out, from the mode that it is ``like`` or else the first."""
+    modes: dict[str, dict[str, Any]] = {}
+    for name, table in tables.items():
+        base = next(iter(modes.values()), {})
+        if "like" in table:
+            if not modes:
+                raise InputError(f"{link}.modes.{name} is the first mode; remove its like.")
+            base = _choose(table.pop("like"), modes, where=f"{link}.modes.{name}.like")
+        modes[name] = {**_overlay(base, table), "link": link, "name": name}
+    return list(modes.values())
 
 
 def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:

@@ -184,6 +184,11 @@ class Continuous:
 Timing = Frames | Contention | Scheduled | Continuous
 
 
+def _spread(low_hz: float, high_hz: float) -> tuple[float, ...]:
+    steps = max(_RANGE_STEPS, math.ceil((high_hz - low_hz) / _RANGE_STEP_HZ))
+    return tuple(sorted({low_hz + k * (high_hz - low_hz) / steps for k in range(steps + 1)}))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Band:
     """The channels in one band: ``count`` on a grid from ``first_hz``, then any ``listed_hz``.
@@ -205,9 +210,7 @@ class Band:
     def centers_hz(self) -> tuple[float, ...]:
         """The centre frequency of every channel, or evenly spaced centres across a range."""
         if self.range_hz:
-            low_hz, high_hz = self.range_hz
-            steps = max(_RANGE_STEPS, math.ceil((high_hz - low_hz) / _RANGE_STEP_HZ))
-            return tuple(low_hz + k * (high_hz - low_hz) / steps for k in range(steps + 1))
+            return _spread(*self.range_hz)
         return (*(self.first_hz + k * self.spacing_hz for k in range(self.count)), *self.listed_hz)
 
 
@@ -231,6 +234,7 @@ class Hopping:
         It draws each channel afresh, but stays where it is with ``stay_chance``.
 
     Under any rule, it stays on a channel for ``dwell`` (least, most) turns before it moves on.
+    Replies are sent ``reply_shift`` channels higher, so it leaves that many free at the top.
     """
 
     rule: Literal["fixed", "cycle", "step", "shuffle", "sync", "random"] = "fixed"
@@ -241,6 +245,7 @@ class Hopping:
     stride: int = 1
     stay_chance: float = 0.0
     dwell: tuple[int, int] = (1, 1)
+    reply_shift: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -275,7 +280,15 @@ class Mode:
     @property
     def channels_hz(self) -> list[float]:
         """The centre of every channel in every band. One transmitter keeps to one band."""
-        return [hz for band in self.bands for hz in band.centers_hz]
+        return [hz for band in self.bands for hz in self.channels_in(band)]
+
+    def channels_in(self, band: Band) -> tuple[float, ...]:
+        """A band's channels; of a range, the centres at which the mode's whole width lies in it."""
+        if not band.range_hz:
+            return band.centers_hz
+        low_hz, high_hz = band.range_hz
+        margin_hz = min(self.bandwidth_hz, high_hz - low_hz) / 2
+        return _spread(low_hz + margin_hz, high_hz - margin_hz)
 
     def channel_name(self, center_hz: float) -> str | None:
         """The name of the nearest named channel, if one is within half the mode's width.

@@ -12,11 +12,11 @@ from rotorwave.core.files import PathLike
 from rotorwave.links.parser import parse_links
 from rotorwave.links.schema import Aircraft, Link, Mode
 
-_LINK_FILES = ("dji.toml", "hobby.toml", "wifi.toml", "household.toml")
+_LINK_FILES = ("dji", "hobby", "long_range", "wifi", "household", "cellular")
 
 
 def _read(name: str) -> str:
-    return (files("rotorwave.links") / "data" / name).read_text(encoding="utf-8")
+    return (files("rotorwave.links") / "data" / f"{name}.toml").read_text(encoding="utf-8")
 
 
 @cache
@@ -57,7 +57,7 @@ def aircraft_table() -> Mapping[str, Aircraft]:
     return MappingProxyType(
         {
             name: Aircraft(name=name, modes=tuple(map(find_mode, modes)))
-            for name, modes in tomllib.loads(_read("aircraft.toml")).items()
+            for name, modes in tomllib.loads(_read("aircraft")).items()
         }
     )
 

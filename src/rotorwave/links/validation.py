@@ -17,7 +17,7 @@ _RANGES = {
     "spreading_factor": (5, 12),
     "line_rate_hz": (1e4, 2e4),
     "period_s": (1e-4, 100),
-    "durations_s": (1e-6, 1),
+    "durations_s": (1e-6, 10),
     "start_s": (0, 100),
     "first_hz": (0, 1e11),
     "spacing_hz": (0, 1e9),
@@ -29,7 +29,7 @@ _RANGES = {
     "rate_tolerance": (0, 0.5),
     "min_bandwidth_hz": (1e3, 1e9),
     "period_step_s": (1e-6, 100),
-    "shortest_s": (1e-6, 1),
+    "shortest_s": (1e-6, 10),
     "range_hz": (1e5, 1e11),
 }
 _NOT_EMPTY = ("modes", "bands", "slots", "durations_s", "flows")
