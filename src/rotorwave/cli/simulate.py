@@ -18,6 +18,9 @@ app = Typer(
 )
 
 _CONDITIONS = "clean, bluetooth, wifi or both"
+_Links = Annotated[
+    Path | None, Option(metavar="FILE.toml", help="Your own links; by default all are played.")
+]
 
 
 @app.command()
@@ -33,6 +36,7 @@ def scene(
     rate: options.Rate = None,
     freq: options.Freq = None,
     sample_format: options.Format = None,
+    links: _Links = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -45,6 +49,7 @@ def scene(
         snr_db=snr,
         duration_s=duration,
         sample_format=sample_format,
+        links=links,
     )
     show_info(rotorwave.info(rotorwave.simulation.write_scene(out, seed=seed, **given)), json=json)
 
@@ -75,6 +80,7 @@ def dataset(
     rate: options.Rate = None,
     freq: options.Freq = None,
     sample_format: options.Format = None,
+    links: _Links = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -89,6 +95,7 @@ def dataset(
         snr_db=None if snr is None else _snr_range_db(snr),
         duration_s=duration,
         sample_format=sample_format,
+        links=links,
     )
     rotorwave.simulation.write_dataset(out, seed=seed, **given)
     show_info(rotorwave.info(out), json=json)

@@ -2,5 +2,16 @@
 
 from rotorwave.links.schema import Aircraft, Link, Mode
 from rotorwave.links.table import aircraft_table, find_mode, link_table, load_links
+from rotorwave.links.writer import format_link, save_link
 
-__all__ = ["Aircraft", "Link", "Mode", "aircraft_table", "find_mode", "link_table", "load_links"]
+__all__ = [
+    "Aircraft",
+    "Link",
+    "Mode",
+    "aircraft_table",
+    "find_mode",
+    "format_link",
+    "link_table",
+    "load_links",
+    "save_link",
+]

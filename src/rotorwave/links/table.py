@@ -25,10 +25,11 @@ def link_table() -> Mapping[str, Link]:
     return MappingProxyType(parse_links("\n".join(map(_read, _LINK_FILES))))
 
 
-def load_links(path: PathLike) -> Mapping[str, Link]:
-    """The built-in links and those of a TOML file, which replace any of the same name."""
+def read_link_file(path: PathLike) -> tuple[str, dict[str, Link]]:
+    """A file's text, with its line endings as they are, and its links."""
     try:
-        own = parse_links(Path(path).read_text(encoding="utf-8-sig"))
+        text = Path(path).read_bytes().decode("utf-8-sig")
+        return text, parse_links(text.replace("\r\n", "\n").replace("\r", "\n"))
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except UnicodeDecodeError as error:
@@ -39,6 +40,11 @@ def load_links(path: PathLike) -> Mapping[str, Link]:
         raise InputError(f"{path}: is not TOML. {error}. Correct that line.") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def load_links(path: PathLike) -> Mapping[str, Link]:
+    """The built-in links and those of a TOML file, which replace any of the same name."""
+    _, own = read_link_file(path)
     if not own:
         raise InputError(f"{path}: holds no link. Add one, as docs/links.md shows.")
     links = {**link_table(), **own}
@@ -62,8 +68,8 @@ def aircraft_table() -> Mapping[str, Aircraft]:
     )
 
 
-def find_mode(name: str) -> Mode:
-    """Look up ``link:mode``, or the usual mode of ``link``.
+def find_mode(name: str, links: Mapping[str, Link] | None = None) -> Mode:
+    """Look up ``link:mode``, or the usual mode of ``link``, in ``links`` or the built-in table.
 
     Examples
     --------
@@ -71,7 +77,7 @@ def find_mode(name: str) -> Mode:
     0.004
     """
     link_name, _, mode_name = name.partition(":")
-    links = link_table()
+    links = links or link_table()
     if link_name not in links:
         raise InputError(f"There is no link named {link_name!r}; use one of {', '.join(links)}.")
     modes = {mode.name: mode for mode in links[link_name].modes}

@@ -16,7 +16,10 @@ from rotorwave.simulation.named_scenes import (
     DEFAULT_RATE_HZ,
     INTERFERENCE,
     Draw,
+    Links,
     draw_recording,
+    own_links,
+    table_of,
     tune,
 )
 from rotorwave.simulation.scene import Scene
@@ -39,7 +42,7 @@ class Example:
 
 
 def compose_dataset(
-    classes: Sequence[str] = DEFAULT_CLASSES,
+    classes: Sequence[str] | None = None,
     *,
     runs: int = DEFAULT_RUNS,
     interference: Sequence[str] = tuple(INTERFERENCE),
@@ -49,12 +52,17 @@ def compose_dataset(
     snr_db: tuple[float, float] = DEFAULT_SNR_RANGE_DB,
     confounds: Sequence[str] = (),
     seed: int = 0,
+    links: Links = None,
 ) -> list[Example]:
     """One scene for each class, interference condition and run, all at one centre frequency.
 
     Each has its own receiver flaws, channel, noise and payloads, and an SNR drawn from the range
-    ``snr_db``. Names in ``confounds`` tie a setting to the class, for an audit to find.
+    ``snr_db``. Names in ``confounds`` tie a setting to the class, for an audit to find. The classes
+    are by default ``DEFAULT_CLASSES``, or the background and each link of the file ``links``.
     """
+    links = table_of(links)
+    if classes is None:
+        classes = [BACKGROUND, *own] if (own := own_links(links)) else DEFAULT_CLASSES
     _check_design(classes, interference, snr_db, confounds)
     limits.RUNS.check(runs)
     limits.SEED.check(seed)
@@ -64,6 +72,7 @@ def compose_dataset(
         sample_rate_hz=sample_rate_hz,
         center_frequency_hz=center_frequency_hz,
         strongest_snr_db=snr_db[1],
+        links=links,
     )
     places = dict(zip(classes, np.linspace(-1, 1, len(classes)).tolist(), strict=True))
     examples = []
@@ -76,7 +85,9 @@ def compose_dataset(
         tags: Tags = {"run": run, "interference": condition}
         if label != BACKGROUND:
             tags = {**tags, "snr_db": drawn_snr_db}
-        scene = partial(draw.scene, [label], snr_db=drawn_snr_db, duration_s=duration_s)
+        scene = partial(
+            draw.scene, [label], snr_db=drawn_snr_db, duration_s=duration_s, links=links
+        )
         scene()  # Refuses now what cannot be simulated; thousands of scenes are too large to keep.
         examples.append(Example(label=label, name=f"{condition}-run{run}", scene=scene, tags=tags))
     return examples

@@ -13,6 +13,17 @@ def hop_sequence(
     hopping: Hopping, *, count: int, wanted: Set[int], rng: np.random.Generator
 ) -> Iterator[int]:
     """Endless channel numbers below ``count``, at least one of which is in ``wanted``."""
+    channels = _visits(hopping, count, wanted, rng)
+    if hopping.dwell == (1, 1):
+        return channels
+    # It could otherwise be away for the whole of a short scene.
+    channels = itertools.dropwhile(lambda channel: channel not in wanted, channels)
+    return (n for n in channels for _ in range(rng.integers(*hopping.dwell, endpoint=True)))
+
+
+def _visits(
+    hopping: Hopping, count: int, wanted: Set[int], rng: np.random.Generator
+) -> Iterator[int]:
     match hopping.rule:
         case "fixed":
             return itertools.repeat(min(wanted))

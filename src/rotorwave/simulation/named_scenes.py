@@ -1,11 +1,12 @@
 """Scenes by name: tune to the emitters, then draw everything that the user left open."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rotorwave.links import Mode
+from rotorwave.core.files import PathLike
+from rotorwave.links import Link, Mode, link_table, load_links
 from rotorwave.simulation import limits
 from rotorwave.simulation.emitter import Emitter, modes_of
 from rotorwave.simulation.interferers import interferer_modes
@@ -22,6 +23,8 @@ INTERFERENCE = {
     "wifi": ("wifi",),
     "both": ("bluetooth", "wifi"),
 }
+
+Links = PathLike | Mapping[str, Link] | None
 
 _UPPER_BAND_FROM_HZ = 5000e6
 _UPPER_BAND_CENTER_HZ = 5800e6
@@ -46,9 +49,18 @@ class Draw:
     interferers: tuple[Emitter, ...]
     seed: int
 
-    def scene(self, names: Sequence[str], *, snr_db: float, duration_s: float) -> Scene:
+    def scene(
+        self,
+        names: Sequence[str],
+        *,
+        snr_db: float,
+        duration_s: float,
+        links: Mapping[str, Link] | None = None,
+    ) -> Scene:
         emitters = [
-            Emitter(name, snr_db=snr_db, offset_hz=offset_hz, clock_error_ppm=error_ppm)
+            Emitter(
+                name, snr_db=snr_db, offset_hz=offset_hz, clock_error_ppm=error_ppm, links=links
+            )
             for name, offset_hz, error_ppm in zip(
                 names, self.offsets_hz, self.clock_errors_ppm, strict=True
             )
@@ -70,12 +82,14 @@ def compose_scene(
     snr_db: float = DEFAULT_SNR_DB,
     interference: str = "clean",
     seed: int = 0,
+    links: Links = None,
 ) -> Scene:
     """A scene of links or aircraft, with a receiver, channels and interferers drawn from ``seed``.
 
     It is drawn as each recording of :func:`compose_dataset` is. Without a centre frequency, the
-    receiver is tuned to suit the emitters.
+    receiver is tuned to suit the emitters. ``links`` is a link file, or the table loaded from one.
     """
+    links = table_of(links)
     limits.SEED.check(seed)
     receiver = tune(
         emitters,
@@ -83,10 +97,20 @@ def compose_scene(
         sample_rate_hz=sample_rate_hz,
         center_frequency_hz=center_frequency_hz,
         strongest_snr_db=snr_db,
+        links=links,
     )
     rng = np.random.default_rng(seed)
     draw = draw_recording(receiver, emitter_count=len(emitters), interference=interference, rng=rng)
-    return draw.scene(emitters, snr_db=snr_db, duration_s=duration_s)
+    return draw.scene(emitters, snr_db=snr_db, duration_s=duration_s, links=links)
+
+
+def table_of(links: Links) -> Mapping[str, Link] | None:
+    return links if links is None or isinstance(links, Mapping) else load_links(links)
+
+
+def own_links(links: Mapping[str, Link] | None) -> list[str]:
+    """The names of the links that are not built in, or that replace one that is."""
+    return [name for name, link in (links or {}).items() if link is not link_table().get(name)]
 
 
 def tune(
@@ -96,6 +120,7 @@ def tune(
     sample_rate_hz: float,
     center_frequency_hz: float | None,
     strongest_snr_db: float,
+    links: Mapping[str, Link] | None = None,
 ) -> Receiver:
     """A flawless receiver, with the gain and centre that an operator would choose."""
     limits.SNR_DB.check(strongest_snr_db)
@@ -108,26 +133,31 @@ def tune(
     )
     if center_frequency_hz is None:
         interferers = {name for condition in interference for name in INTERFERENCE[condition]}
-        center_frequency_hz = _best_center_hz([*emitters, *sorted(interferers)], sample_rate_hz)
+        wanted = [modes_of(name, links) for name in emitters]
+        wanted += map(modes_of, sorted(interferers))
+        center_frequency_hz = _best_center_hz([modes for modes in wanted if modes], sample_rate_hz)
     return replace(receiver, center_frequency_hz=center_frequency_hz)
 
 
-def _best_center_hz(names: Sequence[str], sample_rate_hz: float) -> float:
-    """The centre that shows most emitters, then most of their main links, nearest the default."""
-    emitters = [modes for modes in map(modes_of, names) if modes]
+def _best_center_hz(emitters: Sequence[Sequence[Mode]], sample_rate_hz: float) -> float:
+    """The centre that shows most emitters, then most of their main links.
+
+    Among equals, it is in their first bands if it can be, and nearest the default.
+    """
     mains_hz = [modes[0].channels_hz for modes in emitters]
     candidates_hz = np.unique(np.concatenate([[DEFAULT_CENTER_HZ], *mains_hz]))
 
     def shows(mode: Mode) -> np.ndarray:
-        distances_hz = np.abs(candidates_hz[:, None] - mode.channels_hz).min(axis=1)
-        return distances_hz <= max(
-            0.45 * sample_rate_hz - mode.bandwidth_hz / 2, 0.15 * sample_rate_hz
-        )
+        reach_hz = max(0.45 * sample_rate_hz - mode.bandwidth_hz / 2, 0.15 * sample_rate_hz)
+        channels_hz = np.sort(mode.channels_hz)
+        first = channels_hz.searchsorted(candidates_hz - reach_hz)
+        return channels_hz.searchsorted(candidates_hz + reach_hz, "right") > first
 
     score = np.zeros(len(candidates_hz))
     for modes in emitters:
         score += (len(emitters) + 1) * np.any([shows(mode) for mode in modes], axis=0)
         score += shows(modes[0])
+        score += shows(replace(modes[0], bands=modes[0].bands[:1])) / 1024
     best_hz = candidates_hz[score == score.max()]
     usual_hz = DEFAULT_CENTER_HZ if best_hz[0] < _UPPER_BAND_FROM_HZ else _UPPER_BAND_CENTER_HZ
     return float(best_hz[np.abs(best_hz - usual_hz).argmin()])

@@ -14,14 +14,17 @@ import numpy as np
 from scipy import fft
 
 from rotorwave.dsp.types import Samples
+from rotorwave.links.schema import Mode, Scheduled
 from rotorwave.simulation.channel import ECHO_DELAYS_S
 from rotorwave.simulation.receiver import Receiver
 from rotorwave.simulation.transmitter import Transmission, Transmitter
-from rotorwave.simulation.waveforms.modulators import MODULATORS
+from rotorwave.simulation.waveforms.modulators import MODULATORS, narrowed, symbol_s
 from rotorwave.simulation.waveforms.sample_clock import Message, SampleClock, phasor, smooth_step
 
 # An endless signal is made in pieces of this length, whose ramps sum to one where they meet.
 _PIECE_S = 2e-3
+# A burst that is longer than this is made in pieces too, so that memory stays bounded.
+_LONGEST_PIECE_S = 50e-3
 # These three are in units of one over the bandwidth.
 _KEYING_RAMP = 2.0
 _JOINING_RAMP = 20.0
@@ -48,26 +51,37 @@ def split_into_pieces(
     transmitter: Transmitter, *, sample_rate_hz: float, duration_s: float
 ) -> Iterator[Piece]:
     """The pieces that make up all that a transmitter sends, in order of their first sample."""
-    bandwidth_hz = transmitter.mode.bandwidth_hz
     margin = _RECEIVE_FILTER_TAIL_SAMPLES + math.ceil(
-        (_TRANSMIT_FILTER_TAIL / bandwidth_hz + ECHO_DELAYS_S[1]) * sample_rate_hz
+        (_TRANSMIT_FILTER_TAIL / _narrowest_hz(transmitter.mode) + ECHO_DELAYS_S[1])
+        * sample_rate_hz
     )
     for sent in transmitter.transmissions_before(duration_s):
-        edges_s: Iterator[float] = iter((sent.start_s, sent.stop_s))
-        ramp_s = _KEYING_RAMP / bandwidth_hz
-        if math.isinf(sent.stop_s):
+        length_s = sent.stop_s - sent.start_s
+        ramp = _KEYING_RAMP if length_s <= _LONGEST_PIECE_S else _JOINING_RAMP
+        ramp_s = min(ramp / sent.bandwidth_hz, _PIECE_S if math.isinf(length_s) else length_s)
+        edges_s: Iterator[float]
+        if math.isinf(length_s):
             edges_s = (n * _PIECE_S for n in range(-1, math.ceil(duration_s / _PIECE_S) + 2))
-            ramp_s = _JOINING_RAMP / bandwidth_hz
+        else:
+            parts = math.ceil(length_s / _LONGEST_PIECE_S)
+            edges_s = iter(np.linspace(sent.start_s, sent.stop_s, parts + 1).tolist())
         for start_s, stop_s in itertools.pairwise(edges_s):
             first_sample = math.floor(start_s * sample_rate_hz) - margin
             count = math.ceil((stop_s - start_s) * sample_rate_hz) + 2 * margin
-            yield Piece(transmitter, sent, start_s, stop_s, ramp_s, first_sample, count)
+            if first_sample + count > 0:
+                yield Piece(transmitter, sent, start_s, stop_s, ramp_s, first_sample, count)
+
+
+def _narrowest_hz(mode: Mode) -> float:
+    if isinstance(mode.timing, Scheduled):
+        return mode.timing.block_hz
+    return mode.min_bandwidth_hz or mode.bandwidth_hz
 
 
 def render(piece: Piece, receiver: Receiver) -> Samples:
     """The receiver's filtered samples from ``piece.first_sample`` on, on the noise's scale."""
     mode, sent = piece.transmitter.mode, piece.sent
-    span_hz = MODULATORS[type(mode.waveform)].span * mode.bandwidth_hz
+    span_hz = MODULATORS[type(mode.waveform)].span * sent.bandwidth_hz
     size = fft.next_fast_len(piece.sample_count, real=True)
     bin_hz = receiver.sample_rate_hz / size
     own_size = fft.next_fast_len(math.ceil(span_hz / bin_hz) + 2, real=True)
@@ -86,6 +100,8 @@ def render(piece: Piece, receiver: Receiver) -> Samples:
     gains = sent.path.gain(bins_hz)
     gains *= smooth_step((0.5 - np.abs(bins_hz - offset_hz) / span_hz) / _TRANSMIT_TRANSITION)
     gains *= phasor([shift * bin_hz * grid.first_s])
+    # The path's gain is for the whole channel, and a part of it keeps the same SNR.
+    gains *= math.sqrt(sent.bandwidth_hz / mode.bandwidth_hz)
     spectrum = np.zeros(size, np.complex64)
     spectrum[bins] = own_spectrum[bins - shift] * gains
     return fft.ifft(spectrum, norm="forward", overwrite_x=True)[: piece.sample_count]
@@ -104,14 +120,25 @@ def _modulate(piece: Piece, grid: SampleClock, *, carrier_hz: float) -> Samples:
     carrier_phase = phasor([rng.random()])
     message = Message(
         duration_s=(sent.stop_s - sent.start_s) * clock_ratio,
-        bandwidth_hz=mode.bandwidth_hz,
+        bandwidth_hz=sent.bandwidth_hz,
         device_seed=transmitter.seed,
         payload_rng=rng,
     )
     own_time = replace(
         keyed, first_s=keyed.first_s * clock_ratio, rate_hz=grid.rate_hz / clock_ratio
     )
-    samples = MODULATORS[type(mode.waveform)].modulate(mode.waveform, own_time, message)
+    modulator = MODULATORS[type(mode.waveform)]
+    if sent.stop_s - sent.start_s > max(modulator.longest_s, _LONGEST_PIECE_S):
+        # The piece is a message of its own, which keeps the symbol clock of the whole.
+        step_s = symbol_s(mode.waveform) or 1 / own_time.rate_hz
+        own_time = replace(own_time, first_s=own_time.first_s % step_s)
+        message = replace(
+            message,
+            duration_s=own_time.count / own_time.rate_hz + 2 * step_s,
+            payload_rng=transmitter.payload_rng(sent, abs(round(rise_s / piece.ramp_s))),
+        )
+    waveform = narrowed(mode.waveform, sent.bandwidth_hz / mode.bandwidth_hz)
+    samples = modulator.modulate(waveform, own_time, message)
 
     ramp_times_s = replace(keyed, count=math.ceil(piece.ramp_s * grid.rate_hz)).times_s()
     ramp_count = len(ramp_times_s)

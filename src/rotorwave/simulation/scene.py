@@ -92,7 +92,7 @@ class Scene:
         lowest_hz = receiver.center_frequency_hz - receiver.sample_rate_hz / 2
         for sent in transmitter.transmissions_before(self.duration_s):
             low_hz, high_hz = np.clip(
-                [sent.center_hz - mode.bandwidth_hz / 2, sent.center_hz + mode.bandwidth_hz / 2],
+                [sent.center_hz - sent.bandwidth_hz / 2, sent.center_hz + sent.bandwidth_hz / 2],
                 lowest_hz,
                 lowest_hz + receiver.sample_rate_hz,
             ).tolist()

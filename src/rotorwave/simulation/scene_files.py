@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rotorwave.core.errors import InputError
-from rotorwave.core.files import PathLike, new_folder
+from rotorwave.core.files import PathLike, escape_name, new_folder
 from rotorwave.core.parallel import ordered_map
 from rotorwave.core.progress import Advance, progress
 from rotorwave.recordings.metadata import Annotation, Tags
@@ -16,12 +16,13 @@ from rotorwave.simulation import dataset, named_scenes
 from rotorwave.simulation.scene import Scene
 
 DEFAULT_FORMAT = "ci16"
+DEFAULT_EMITTERS = ("dji-mini-3",)
 
 
 def write_scene(
     out: PathLike,
     *,
-    emitters: Sequence[str] = ("dji-mini-3",),
+    emitters: Sequence[str] | None = None,
     sample_rate_hz: float = named_scenes.DEFAULT_RATE_HZ,
     center_frequency_hz: float | None = None,
     duration_s: float = named_scenes.DEFAULT_SCENE_S,
@@ -29,8 +30,15 @@ def write_scene(
     interference: str = "clean",
     sample_format: str = DEFAULT_FORMAT,
     seed: int = 0,
+    links: named_scenes.Links = None,
 ) -> Path:
-    """Write the scene of :func:`compose_scene` and return the path of its metadata."""
+    """Write the scene of :func:`compose_scene` and return the path of its metadata.
+
+    The emitters are by default the links of the file ``links``, or else ``DEFAULT_EMITTERS``.
+    """
+    links = named_scenes.table_of(links)
+    if emitters is None:
+        emitters = named_scenes.own_links(links) or DEFAULT_EMITTERS
     scene = named_scenes.compose_scene(
         emitters,
         sample_rate_hz=sample_rate_hz,
@@ -39,6 +47,7 @@ def write_scene(
         snr_db=snr_db,
         interference=interference,
         seed=seed,
+        links=links,
     )
     stored = _check_storage(Path(out), sample_format, scene.sample_count)
     tags: Tags = {"interference": interference, "snr_db": snr_db, "seed": seed}
@@ -49,7 +58,7 @@ def write_scene(
 def write_dataset(
     out: PathLike,
     *,
-    classes: Sequence[str] = dataset.DEFAULT_CLASSES,
+    classes: Sequence[str] | None = None,
     runs: int = dataset.DEFAULT_RUNS,
     interference: Sequence[str] = tuple(named_scenes.INTERFERENCE),
     sample_rate_hz: float = named_scenes.DEFAULT_RATE_HZ,
@@ -59,6 +68,7 @@ def write_dataset(
     confounds: Sequence[str] = (),
     sample_format: str = DEFAULT_FORMAT,
     seed: int = 0,
+    links: named_scenes.Links = None,
 ) -> list[Path]:
     """Write :func:`compose_dataset`, a folder per class, and return the metadata paths."""
     folder = Path(out)
@@ -72,14 +82,15 @@ def write_dataset(
         snr_db=snr_db,
         confounds=confounds,
         seed=seed,
+        links=links,
     )
     sample_count = len(examples) * examples[0].scene().sample_count
     stored = _check_storage(folder, sample_format, sample_count)
     with new_folder(folder) as staged, progress("Simulating", sample_count) as advance:
 
         def write(example: dataset.Example) -> Path:
-            # Windows allows no colon in a name.
-            path = staged / example.label.replace(":", "-") / example.name
+            # Windows allows no colon in a name, and a user's link may be called anything.
+            path = staged / escape_name(example.label.replace(":", "-")) / example.name
             return _write(path, example.scene(), stored, example.tags, advance)
 
         return [folder / path.relative_to(staged) for path in ordered_map(write, examples)]

@@ -11,11 +11,13 @@ import numpy as np
 from rotorwave.core.errors import InputError
 from rotorwave.core.units import format_hz, format_rate
 from rotorwave.links import Mode
+from rotorwave.links.schema import Contention, Scheduled
 from rotorwave.simulation.channel import Path, draw_path
 from rotorwave.simulation.emitter import Emitter, modes_of
 from rotorwave.simulation.hopping import hop_sequence
 from rotorwave.simulation.receiver import Receiver
-from rotorwave.simulation.schedule import schedule
+from rotorwave.simulation.schedule import draw_width_hz, schedule
+from rotorwave.simulation.waveforms.modulators import MODULATORS, narrowed
 
 # Links have been running for a while when the recording starts, so it can open in mid-burst.
 _HEAD_START_S = (0.1, 1.1)
@@ -30,6 +32,7 @@ class Transmission(NamedTuple):
     start_s: float
     stop_s: float
     center_hz: float
+    bandwidth_hz: float
     snr_db: float
     path: Path
 
@@ -39,6 +42,7 @@ class Transmitter:
     """``clock_ratio`` is its clock's speed over the receiver's; ``paths`` are (near, far end)."""
 
     mode: Mode
+    receiver: Receiver
     channels_hz: tuple[float, ...]
     paths: tuple[Path, Path]
     epoch_s: float
@@ -48,31 +52,42 @@ class Transmitter:
     def transmissions(self) -> Iterator[Transmission]:
         """Every packet in the receiver's band that ends after time zero; the same on each call."""
         in_view = self.paths[0].snr_db
+        shifted_hz = self.channels_hz[self.mode.hopping.reply_shift :]
+        pairs_hz = list(zip(self.channels_hz, shifted_hz, strict=False))
+        wanted = {number for number, pair in enumerate(pairs_hz) if in_view.keys() & pair}
+        if self.mode.hopping.dwell != (1, 1):
+            tuned_hz = self.receiver.center_frequency_hz
+            wanted = {min(wanted, key=lambda number: abs(self.channels_hz[number] - tuned_hz))}
         hops = hop_sequence(
             self.mode.hopping,
-            count=len(self.channels_hz),
-            wanted={number for number, hz in enumerate(self.channels_hz) if hz in in_view},
+            count=len(pairs_hz),
+            wanted=wanted,
             rng=np.random.default_rng([self.seed, _HOP_STREAM]),
         )
         packets = schedule(
-            self.mode.timing,
+            self.mode,
             (self.channels_hz[number] for number in hops),
             np.random.default_rng([self.seed, _TIMING_STREAM]),
         )
+        reply_channels_hz = dict(pairs_hz)
         for number, packet in enumerate(packets):
             start_s = self.epoch_s + packet.start_s / self.clock_ratio
             stop_s = start_s + packet.duration_s / self.clock_ratio
-            if stop_s > 0 and packet.channel_hz in in_view:
+            channel_hz = reply_channels_hz[packet.channel_hz] if packet.reply else packet.channel_hz
+            if stop_s <= 0 or channel_hz not in in_view:
+                continue
+            width_hz = packet.bandwidth_hz or self.mode.bandwidth_hz
+            if self.receiver.sees(channel_hz + packet.offset_hz, bandwidth_hz=width_hz):
                 path = self.paths[packet.reply]
-                center_hz = packet.channel_hz * self.clock_ratio
-                snr_db = path.snr_db[packet.channel_hz]
-                yield Transmission(number, start_s, stop_s, center_hz, snr_db, path)
+                center_hz = (channel_hz + packet.offset_hz) * self.clock_ratio
+                snr_db = path.snr_db[channel_hz]
+                yield Transmission(number, start_s, stop_s, center_hz, width_hz, snr_db, path)
 
     def transmissions_before(self, end_s: float) -> Iterator[Transmission]:
         return itertools.takewhile(lambda sent: sent.start_s < end_s, self.transmissions())
 
-    def payload_rng(self, sent: Transmission) -> np.random.Generator:
-        return np.random.default_rng([self.seed, _PAYLOAD_STREAM, sent.number])
+    def payload_rng(self, sent: Transmission, *part: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed, _PAYLOAD_STREAM, sent.number, *part])
 
 
 def channels_in_view(mode: Mode, receiver: Receiver) -> list[float]:
@@ -83,8 +98,8 @@ def place_emitter(
     emitter: Emitter, receiver: Receiver, *, duration_s: float, rng: np.random.Generator
 ) -> list[Transmitter]:
     """The emitter's links that the receiver can see, on one clock and one timeline."""
-    modes = modes_of(emitter.name)
     epoch_s = -rng.uniform(*_HEAD_START_S)
+    modes = [_of_one_device(mode, rng) for mode in modes_of(emitter.name, emitter.links)]
     placed = [
         _place_link(mode, emitter, receiver, epoch_s=epoch_s, rng=rng)
         for mode in modes
@@ -96,13 +111,28 @@ def place_emitter(
     return [replace(transmitter, epoch_s=epoch_s - skip_s) for transmitter in placed]
 
 
+def _of_one_device(mode: Mode, rng: np.random.Generator) -> Mode:
+    """A link of several widths keeps to one, unless its packets share out one channel."""
+    if mode.min_bandwidth_hz is None:
+        return mode
+    if not MODULATORS[type(mode.waveform)].any_width:
+        return replace(mode, min_bandwidth_hz=None)
+    if isinstance(mode.timing, Contention | Scheduled):
+        return mode
+    width_hz = draw_width_hz(mode, rng)
+    waveform = narrowed(mode.waveform, width_hz / mode.bandwidth_hz)
+    return replace(mode, bandwidth_hz=width_hz, min_bandwidth_hz=None, waveform=waveform)
+
+
 def _place_link(
     mode: Mode, emitter: Emitter, receiver: Receiver, *, epoch_s: float, rng: np.random.Generator
 ) -> Transmitter:
     in_view = channels_in_view(mode, receiver)
-    channels_hz = next(band.centers_hz for band in mode.bands if in_view[0] in band.centers_hz)
     if mode.hopping.rule == "fixed":
         in_view = [_nearest(in_view, receiver.center_frequency_hz + emitter.offset_hz)]
+    # Regions' grids overlap, and a transmitter keeps to one.
+    channels_hz = next(hz for hz in map(mode.channels_in, mode.bands) if in_view[0] in hz)
+    in_view = sorted(set(in_view) & set(channels_hz), key=channels_hz.index)
     path = partial(
         draw_path,
         receiver,
@@ -114,6 +144,7 @@ def _place_link(
     far_snr_db = emitter.snr_db - rng.uniform(*_FAR_END_LOSS_DB)
     return Transmitter(
         mode=mode,
+        receiver=receiver,
         channels_hz=channels_hz,
         paths=(path(snr_db=emitter.snr_db), path(snr_db=far_snr_db)),
         epoch_s=epoch_s,

@@ -22,16 +22,17 @@ _WIFI_HEADER_SYMBOLS = 5
 def modulate_ofdm(waveform: Ofdm, grid: SampleClock, message: Message) -> Samples:
     useful_s = 1 / waveform.subcarrier_spacing_hz
     # The slack stops the long prefixes from counting as one more symbol.
-    count = math.ceil(message.duration_s / (useful_s + waveform.prefix_s) - 0.1)
+    count = max(1, math.ceil(message.duration_s / (useful_s + waveform.prefix_s) - 0.1))
     prefixes_s = np.full(count, waveform.prefix_s)
-    prefixes_s[[at for at in waveform.long_prefix_symbols if at < count]] = waveform.long_prefix_s
+    long_symbols = [at for at in waveform.long_prefix_symbols if -count <= at < count]
+    prefixes_s[long_symbols] = waveform.long_prefix_s
     ends_s = np.cumsum(prefixes_s + useful_s)
 
     symbols = _random_qam((count, waveform.subcarriers), waveform.qam_orders, message.payload_rng)
     roots = waveform.reference_roots or (_product_root(waveform.subcarriers, message.device_seed),)
     references = [zadoff_chu(root, length=waveform.subcarriers) for root in roots]
     for index, at in enumerate(waveform.reference_symbols):
-        if at < count:
+        if -count <= at < count:
             symbols[at] = references[index % len(references)]
     return _sum_subcarriers(
         symbols,
@@ -48,13 +49,16 @@ def modulate_wifi_ofdm(waveform: WifiOfdm, grid: SampleClock, message: Message) 
     count = max(_WIFI_HEADER_SYMBOLS + 1, math.ceil(message.duration_s / symbol_s))
     symbols = _random_qam((count, waveform.subcarriers), waveform.qam_orders, rng)
 
-    # Every generation opens with 802.11a's header, on 52 subcarriers.
+    # Every generation opens with 802.11a's header, on 52 subcarriers of each 20 MHz.
     header = symbols[:_WIFI_HEADER_SYMBOLS]
     header[:] = 0
-    legacy = header[:, middle - 26 : middle + 27]
+    legacy = np.zeros((_WIFI_HEADER_SYMBOLS, 53), np.complex64)
     legacy[0:2] = _signs(_SHORT_TRAINING) * (1 + 1j) * math.sqrt(13 / 6)
     legacy[2:4] = _signs(_LONG_TRAINING)
     legacy[4] = random_signs(53, rng)
+    copies = (waveform.subcarriers + 11) // 64
+    for center in middle + 32 * np.arange(1 - copies, copies, 2):
+        header[:, center - 26 : center + 27] = legacy
     symbols[4:, middle + _PILOT_SUBCARRIERS] = np.outer(random_signs(count - 4, rng), _PILOT_SIGNS)
 
     # Each training field runs through two symbol times without a break.

@@ -11,12 +11,13 @@ from rotorwave.simulation.waveforms.sample_clock import Message, SampleClock, in
 # The private-network sync word 0x12, as the two chirps that carry it.
 _SYNC_CHIPS = (8, 16)
 _DOWN_CHIRPS = 2.25
+_USUAL_PACKET_SYMBOLS = 50
 _JITTER_RATE_HZ = 2e6
 
 
 def modulate_lora(waveform: Lora, grid: SampleClock, message: Message) -> Samples:
     """A preamble of plain up-chirps, the sync word, 2¼ down-chirps, then shifted up-chirps."""
-    chips = 2**waveform.spreading_factor
+    chips = 2 ** (waveform.spreading_factor or _spreading_factor_for(message))
     symbol_s = chips / message.bandwidth_hz
     down_from = waveform.preamble_symbols + len(_SYNC_CHIPS)
     count = max(math.ceil(message.duration_s / symbol_s), down_from) + 3
@@ -32,6 +33,12 @@ def modulate_lora(waveform: Lora, grid: SampleClock, message: Message) -> Sample
     cycles = chips / 2 * (sweep * (sweep - 1) - begin * (begin - 1))
     cycles[down_start:down_stop] *= -1
     return phasor(cycles)
+
+
+def _spreading_factor_for(message: Message) -> int:
+    """The one at which a packet of the usual size lasts about as long as the message."""
+    chips = message.duration_s * message.bandwidth_hz / _USUAL_PACKET_SYMBOLS
+    return min(max(5, round(math.log2(chips))), 12)
 
 
 def modulate_swept_tone(waveform: SweptTone, grid: SampleClock, message: Message) -> Samples:
