@@ -19,23 +19,33 @@ from rotorwave.links import link_table
 from rotorwave.links.schema import Frames
 
 MODES = [mode for link in link_table().values() for mode in link.modes]
+# Its reference symbols sound through every grant, so no burst of it can be measured alone.
+MODES = [mode for mode in MODES if mode.full_name != "cellular:lte-downlink"]
 
 
 @pytest.mark.parametrize("mode", MODES, ids=lambda mode: mode.full_name)
 def test_every_mode_has_its_stated_width_and_snr(mode):
-    rate_hz = max(2.5 * mode.bandwidth_hz, 250e3)
-    longest_s = 2e-3
+    rate_hz = np.clip(2.5 * mode.bandwidth_hz, 250e3, 125e6)
+    # A narrow grant must outweigh the noise of its whole carrier.
+    longest_s, snr_db = 2e-3, 50 if mode.min_bandwidth_hz else 35
     if isinstance(mode.timing, Frames):
-        longest_s = max(max(slot.durations_s) for slot in mode.timing.slots)
+        longest_s = min(0.06, max(max(slot.durations_s) for slot in mode.timing.slots))
     samples, burst = whole_burst(
-        mode.full_name, rate_hz, duration_s=1.5 * longest_s, at_least_s=0.2 * longest_s, snr_db=35
+        mode.full_name,
+        rate_hz,
+        duration_s=1.5 * longest_s,
+        at_least_s=0.2 * longest_s,
+        snr_db=snr_db,
     )
-    noise_power = 10 ** (NOISE_DBFS / 10) * mode.bandwidth_hz / rate_hz
+    stated_hz = burst.high_hz - burst.low_hz
+    assert stated_hz / (mode.min_bandwidth_hz or mode.bandwidth_hz) > 0.999
+    assert stated_hz / mode.bandwidth_hz < 1.001
+    noise_power = 10 ** (NOISE_DBFS / 10) * stated_hz / rate_hz
     measured_db = decibels(np.mean(np.abs(samples) ** 2) / noise_power)
     assert measured_db == pytest.approx(burst.snr_db, abs=0.3)
-    frequencies_hz, psd = spectrum(samples, rate_hz)
+    frequencies_hz, psd = spectrum(samples, rate_hz, 256 * round(mode.bandwidth_hz / stated_hz))
     width_hz = np.ptp(np.interp([0.005, 0.995], np.cumsum(psd) / psd.sum(), frequencies_hz))
-    assert width_hz == pytest.approx(mode.bandwidth_hz, rel=0.2)
+    assert width_hz == pytest.approx(stated_hz, rel=0.2)
 
 
 @pytest.mark.parametrize(

@@ -280,7 +280,7 @@ class Mode:
     @property
     def channels_hz(self) -> list[float]:
         """The centre of every channel in every band. One transmitter keeps to one band."""
-        return [hz for band in self.bands for hz in self.channels_in(band)]
+        return list(dict.fromkeys(hz for band in self.bands for hz in self.channels_in(band)))
 
     def channels_in(self, band: Band) -> tuple[float, ...]:
         """A band's channels; of a range, the centres at which the mode's whole width lies in it."""

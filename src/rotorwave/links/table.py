@@ -1,6 +1,8 @@
 """The links and aircraft that ship with the package."""
 
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -29,7 +31,8 @@ def read_link_file(path: PathLike) -> tuple[str, dict[str, Link]]:
     """A file's text, with its line endings as they are, and its links."""
     try:
         text = Path(path).read_bytes().decode("utf-8-sig")
-        return text, parse_links(text.replace("\r\n", "\n").replace("\r", "\n"))
+        plain = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text, parse_links(plain)
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
     except UnicodeDecodeError as error:
@@ -37,9 +40,19 @@ def read_link_file(path: PathLike) -> tuple[str, dict[str, Link]]:
             f"{path}: is not UTF-8 text. Save it as UTF-8, as TOML must be."
         ) from error
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path}: is not TOML. {error}. Correct that line.") from error
+        raise InputError(f"{path}: is not TOML. {error}. {_advice(plain, error)}") from error
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
+
+
+def _advice(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """A word processor's spaces and quotation marks look like the right ones, so name them."""
+    if place := re.search(r"line (\d+), column (\d+)", str(error)):
+        character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+        if not character.isascii():
+            name = unicodedata.name(character, "special character").lower()
+            return f"Replace the {name} there with a plain character."
+    return "Correct that line."
 
 
 def load_links(path: PathLike) -> Mapping[str, Link]:

@@ -81,7 +81,8 @@ def _replaced(text: str, name: str, entry: str) -> str:
             tail = itertools.takewhile(lambda line: line.strip()[:1] in ("", "#"), backwards)
             entry += "".join(reversed(list(tail)))
     document[name] = tomlkit.parse(entry)[name]
-    return document.as_string()
+    # It would add a blank line between those comments and their entry.
+    return document.as_string().replace(f"{entry}\n", entry, 1)
 
 
 def _stated(table: Any) -> dict[str, Any]:

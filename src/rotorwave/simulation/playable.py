@@ -4,7 +4,17 @@ import math
 from collections.abc import Iterator
 
 from rotorwave.core.errors import InputError
-from rotorwave.links.schema import Contention, FmVideo, Frames, Fsk, Lora, Mode, Ofdm, WifiOfdm
+from rotorwave.links.schema import (
+    Contention,
+    FmVideo,
+    Frames,
+    Fsk,
+    Lora,
+    Mode,
+    Ofdm,
+    SweptTone,
+    WifiOfdm,
+)
 
 _QAM_ORDERS = {4, 16, 64, 256, 1024, 4096}
 
@@ -28,11 +38,14 @@ def _waveform_demands(mode: Mode) -> Iterator[tuple[bool, str]]:
         odd = waveform.subcarriers % 2 == 1
         yield odd and waveform.subcarriers >= 53, "an odd number of subcarriers, 53 or more"
     if isinstance(waveform, Fsk) and waveform.gaussian_bt is not None:
-        yield waveform.gaussian_bt > 0, "a gaussian_bt above 0, or none"
+        yield 0.01 <= waveform.gaussian_bt <= 100, "a gaussian_bt from 0.01 to 100, or none"
     if isinstance(waveform, Fsk | Lora):
         yield waveform.preamble_symbols >= 0, "preamble_symbols of 0 or more"
+    if isinstance(waveform, SweptTone):
+        yield abs(waveform.sweep_hz) <= 2 * mode.bandwidth_hz, "a sweep_hz near its bandwidth_hz"
     if isinstance(waveform, FmVideo):
-        lines = 0 <= 2 * waveform.blank_lines < waveform.lines_per_frame >= 18
+        lines = 0 <= 2 * waveform.blank_lines < waveform.lines_per_frame
+        yield 18 <= waveform.lines_per_frame <= 2000, "lines_per_frame from 18 to 2000"
         yield lines, "lines_per_frame of over twice its blank_lines"
         yield 0 < waveform.sync_s < 20e-6, "a sync_s in seconds"
         yield 1e5 < waveform.color_carrier_hz < 1e8, "a color_carrier_hz in hertz"
@@ -45,7 +58,7 @@ def _timing_demands(mode: Mode) -> Iterator[tuple[bool, str]]:
         in_order = starts_s == sorted(starts_s) and starts_s[-1] - starts_s[0] < timing.period_s
         yield in_order, "slots in order of start_s, all within one period_s"
         yield 0 <= timing.jitter_s <= 100, "a jitter_s from 0 to 100"
-        yield timing.slots_per_hop >= 1, "slots_per_hop of 1 or more"
+        yield 1 <= timing.slots_per_hop <= 1000, "slots_per_hop from 1 to 1000"
         for slot in timing.slots:
             yield 0.001 <= slot.chance <= 1, "a chance from 0.001 to 1 in each slot"
             if slot.weights:

@@ -130,7 +130,7 @@ def _modulate(piece: Piece, grid: SampleClock, *, carrier_hz: float) -> Samples:
     modulator = MODULATORS[type(mode.waveform)]
     if sent.stop_s - sent.start_s > max(modulator.longest_s, _LONGEST_PIECE_S):
         # The piece is a message of its own, which keeps the symbol clock of the whole.
-        step_s = symbol_s(mode.waveform) or 1 / own_time.rate_hz
+        step_s = symbol_s(mode.waveform, sent.bandwidth_hz) or 1 / own_time.rate_hz
         own_time = replace(own_time, first_s=own_time.first_s % step_s)
         message = replace(
             message,

@@ -44,11 +44,13 @@ def narrowed(waveform: schema.Waveform, share: float) -> schema.Waveform:
     return waveform
 
 
-def symbol_s(waveform: schema.Waveform) -> float | None:
+def symbol_s(waveform: schema.Waveform, bandwidth_hz: float) -> float | None:
     match waveform:
         case schema.Ofdm() | schema.WifiOfdm():
             return 1 / waveform.subcarrier_spacing_hz + waveform.prefix_s
         case schema.Fsk():
             return 1 / waveform.symbol_rate_hz
+        case schema.Lora(spreading_factor=int(factor)):
+            return (1 << factor) / bandwidth_hz
         case _:
             return None
