@@ -1,6 +1,7 @@
 """scan with no model: the table, JSON, annotations and the report."""
 
 import json
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -65,7 +66,7 @@ def test_json_says_what_where_and_why(run, capture):
 def test_the_table_names_the_link_and_the_blind_spots(run, capture):
     out = run("scan", capture).out
     assert "DRONE (dji-droneid)" in out
-    assert "Could miss analog-fpv: no channel lies in the band." in out
+    assert re.search("Could miss analog-fpv.*: no channel lies in the band", out)
 
 
 def test_a_narrow_receiver_is_told_what_it_cannot_see(samples):

@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 from airwaves import Air, Radio, detect, fsk, household, ofdm, radios
-from rotorwave.detection import examining
 from rotorwave.links import link_table, load_links
 from rotorwave.simulation import Emitter, Receiver, Scene
 
 RATE_HZ = 20e6
-DRONE_LINKS = [name for name, link in link_table().items() if link.drone and not link.looks_like]
+DRONE_LINKS = list(radios(np.random.default_rng(0)))
 
 
 @pytest.fixture(scope="module")
@@ -43,10 +42,12 @@ def test_each_link_is_named_as_a_hackrf_sees_it(air, brief, link):
     assert all(d.confidence >= 0.75 and any(map(str.isdigit, d.evidence)) for d in found)
 
 
-def test_a_hopper_is_named_after_a_busy_band_has_used_up_the_looks(air, monkeypatch):
-    monkeypatch.setattr(examining, "_ALL_LOOKS", (0, 0))
+def test_a_hopper_is_named_by_its_timing_when_no_burst_can_be_analysed(air, monkeypatch):
+    monkeypatch.setattr("rotorwave.detection.emitters.sampler._FOR_TRAINS", (0, 0))
+    monkeypatch.setattr("rotorwave.detection.emitters.sampler._FOR_LOOSE", (0, 0))
     air.transmit(radios(air.rng)["flysky"][0], snr_db=10)
-    assert drones_in(air.samples) == {"flysky"}
+    found = [d for d in detect(air.samples, RATE_HZ) if d.drone]
+    assert {(d.link, d.emitter.measurements.modulation) for d in found} == {("flysky", None)}
 
 
 def test_every_other_burst_of_one_link_is_not_taken_for_another(air):

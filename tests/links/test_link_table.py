@@ -28,7 +28,17 @@ waveform = { kind = "Lora", spreading_factor = 7, preamble_symbols = 8 }
 
 def test_the_table_names_every_link_and_says_which_are_drones():
     others = {name for name, link in link_table().items() if not link.drone}
-    assert others == {"wifi", "bluetooth", "zigbee", "microwave-oven", "cellular", "lora", "dect"}
+    assert others == {
+        "wifi",
+        "bluetooth",
+        "zigbee",
+        "microwave-oven",
+        "cellular",
+        "lora",
+        "dect",
+        "game-pad",
+        "dvb-t",
+    }
     assert set(link_table()) - others == {
         *("dji-droneid", "ocusync-video", "ocusync-control", "lightbridge", "analog-fpv"),
         *("expresslrs", "frsky", "futaba", "graupner-hott", "flysky", "spektrum", "wifi-drone"),

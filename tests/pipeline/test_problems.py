@@ -206,7 +206,7 @@ def test_coverage_goes_by_the_filter_and_counts_the_channels_out_of_view():
     assert "dji-droneid" not in wide.blind_spots
     assert narrow.blind_spots["dji-droneid"] == RATE_TOO_LOW
     assert " channels: " in wide.partial["analog-fpv"]
-    assert "433" in wide.partial["expresslrs"]
+    assert "424–438" in wide.partial["expresslrs"]
 
 
 def test_a_model_that_does_not_suit_leaves_the_detectors_verdict(run, model_file, tmp_path):

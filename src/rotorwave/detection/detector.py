@@ -1,22 +1,21 @@
-"""The streaming detector: blocks of samples in, detections out."""
+"""The streaming detector: samples in; bursts, sorted into emitters and named, out."""
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from types import TracebackType
 from typing import NamedTuple, Self
 
-from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.bursts.stream import BatchResult, BurstStream
-from rotorwave.detection.examining import Examiner
-from rotorwave.detection.measurements import Measurements
-from rotorwave.detection.naming import Name, Namer
-from rotorwave.detection.results import Detection, Identity
-from rotorwave.detection.signatures import signatures_of
-from rotorwave.detection.steady import SteadyWatch
+from rotorwave.detection.emitters.sorter import Sorter
+from rotorwave.detection.results import Detection
+from rotorwave.detection.roster import Roster
+from rotorwave.detection.steady import SteadySignals
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.links import Link, link_table
 from rotorwave.recordings.sample_format import SampleFormat, Values
+
+# Emitters are sorted and named this often, which a drone's first alert waits for.
+_REPORT_EVERY_S = 0.09
 
 
 class SearchedBatch(NamedTuple):
@@ -35,7 +34,7 @@ class Detector:
 
     The result depends on the samples alone, not on how they are cut into blocks or on the number
     of cores. Memory is bounded. A drone's burst is returned within five blocks of about 40 ms once
-    its link is confirmed; others may be held back for `naming.HOLD_S`, so they come out of order.
+    its link is confirmed; others may be held back for `roster.HOLD_S`, so they come out of order.
 
     Examples
     --------
@@ -60,33 +59,34 @@ class Detector:
 
         ``start_s`` is the time of the first sample.
         """
-        signatures = signatures_of(links or link_table(), CellGrid(float(sample_rate_hz)))
+        links = links or link_table()
+        modes = [mode for link in links.values() for mode in link.modes]
         self._stream = BurstStream(
-            sample_rate_hz,
-            sample_format or SampleFormat.parse("cf32"),
-            [s.mode for s in signatures],
+            sample_rate_hz, sample_format or SampleFormat.parse("cf32"), modes
         )
         self.grid = grid = self._stream.grid
         self.searched_samples = self.damaged_samples = 0
         self._start_s, self._on_batch = start_s, on_batch
-        self._examiner = Examiner(signatures, grid)
-        self._signature_of = {s.mode.full_name: s for s in signatures}
-        self._steady = SteadyWatch(grid, self._examiner)
-        self._namer = Namer(signatures, center_frequency_hz)
-        self._ids = emitter_ids or itertools.count(1)
-        self._identities: dict[tuple[str, bool], list[tuple[Detection, Identity]]] = {}
+        self._steady, self._sorter = SteadySignals(grid), Sorter(grid, center_frequency_hz)
+        self._roster = Roster(
+            self._sorter,
+            links,
+            center_frequency_hz=center_frequency_hz,
+            start_s=start_s,
+            ids=emitter_ids or itertools.count(1),
+        )
+        self._now_s = self._reported_s = 0.0
 
     def feed(self, samples: Samples | Values, *, copy: bool = True) -> list[Detection]:
         """Take the next samples, and return what is decided.
 
         Without ``copy``, they must not be changed afterwards.
         """
-        results = self._stream.feed(samples, copy=copy)
-        return self._timed([d for result in results for d in self._name(result)])
+        return [d for result in self._stream.feed(samples, copy=copy) for d in self._take(result)]
 
     def pause(self) -> list[Detection]:
-        """Search all that was fed. No burst is followed beyond it, but the tracks are kept."""
-        return self._timed([d for result in self._stream.pause() for d in self._name(result)])
+        """Search all that was fed. No burst is followed beyond it, but the emitters are kept."""
+        return [d for result in self._stream.pause() for d in self._take(result)] + self._report()
 
     def resume(self, position: int) -> None:
         """After `pause`, go on at this sample, counting from the first that was fed."""
@@ -94,9 +94,9 @@ class Detector:
 
     def flush(self) -> list[Detection]:
         """End the stream, and return all that was held back."""
-        detections = self.pause()
+        detections = [d for result in self._stream.pause() for d in self._take(result)]
         self.close()
-        return detections + self._timed(self._namer.flush())
+        return detections + self._roster.report(self._now_s, last=True)
 
     def close(self) -> None:
         self._stream.close()
@@ -109,45 +109,22 @@ class Detector:
     ) -> None:
         self.close()
 
-    def _timed(self, detections: list[Detection]) -> list[Detection]:
-        detections = [replace(d, emitter=self._identity_of(d)) for d in detections]
-        if not self._start_s:
-            return detections
-        offset_s = self._start_s
-        return [
-            replace(d, start_s=d.start_s + offset_s, stop_s=d.stop_s + offset_s) for d in detections
-        ]
-
-    def _identity_of(self, d: Detection) -> Identity:
-        known = self._identities.setdefault((d.link, d.hops), [])
-        for first, identity in known:
-            shared_hz = min(first.high_hz, d.high_hz) - max(first.low_hz, d.low_hz)
-            least_hz = min(first.high_hz - first.low_hz, d.high_hz - d.low_hz)
-            if d.hops or shared_hz > least_hz / 2 or (len(known) >= 24 and first is known[-1][0]):
-                return identity
-        measured = Measurements(d.high_hz - d.low_hz, d.continuous, hops=d.hops)
-        known.append((d, Identity(next(self._ids), measured)))
-        return known[-1][1]
-
-    def _name(self, found: BatchResult) -> list[Detection]:
-        batch, steady, named, stop_s = found.batch, self._steady, found.sightings, found.stop_s
-        self.searched_samples += len(batch.values)
-        self.damaged_samples += found.damaged_samples
-        if found.video_searched:
-            steady.update(found.floor, batch, [seen.burst for seen in named if seen.burst.steady])
-        bursts = [burst for burst in found.bursts if not steady.covers(burst, [])]
-        self._examiner.examine(bursts, found.batches, self._namer.asks_for)
-        bursts += steady.during(batch)
+    def _take(self, result: BatchResult) -> list[Detection]:
+        self.searched_samples += len(result.batch.values)
+        self.damaged_samples += result.damaged_samples
+        bursts, self._now_s = self._steady.bursts(result), result.stop_s
+        self._sorter.add(bursts, result)
         if self._on_batch:
-            times_s = self._start_s + found.start_s, self._start_s + stop_s
-            busy = bool(named or bursts)
-            self._on_batch(SearchedBatch(*times_s, batch.values, found.cells, found.floor, busy))
-        return [
-            *(
-                self._namer.detection(
-                    burst, Name(self._signature_of[mode.full_name], support, text)
-                )
-                for burst, mode, support, text in named
-            ),
-            *self._namer.add(bursts, stop_s),
-        ]
+            times_s = self._start_s + result.start_s, self._start_s + result.stop_s
+            busy = bool(result.sightings or bursts)
+            values = result.batch.values
+            self._on_batch(SearchedBatch(*times_s, values, result.cells, result.floor, busy))
+        detections = [self._roster.report_sighting(seen) for seen in result.sightings]
+        if self._now_s >= self._reported_s + _REPORT_EVERY_S:
+            detections += self._report()
+        return detections
+
+    def _report(self) -> list[Detection]:
+        detections, self._reported_s = self._roster.report(self._now_s), self._now_s
+        self._sorter.forget(self._now_s)
+        return detections

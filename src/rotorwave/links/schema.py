@@ -256,6 +256,7 @@ class Mode:
     narrowest. The tolerances are the shares by which a true burst length, width, period, and
     symbol rate or subcarrier spacing may differ from the entry's.
     Without ``waveform_known`` the waveform is a guess, which the detector never holds against it.
+    So are the period and the places of the slots without ``timing_known``.
     """
 
     link: str
@@ -267,6 +268,7 @@ class Mode:
     hopping: Hopping = Hopping()
     length_tolerance: float = 0.15
     waveform_known: bool = True
+    timing_known: bool = True
     min_bandwidth_hz: float | None = None
     bandwidth_tolerance: float = 0.2
     period_tolerance: float = 0.002

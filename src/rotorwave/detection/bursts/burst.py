@@ -1,9 +1,9 @@
 """A burst in seconds and hertz, with what has been learned about it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
@@ -11,12 +11,8 @@ from scipy import ndimage
 from rotorwave.core.units import format_duration, format_rounded
 from rotorwave.detection.bursts.boxes import Box
 from rotorwave.detection.bursts.grid import CellGrid
-from rotorwave.detection.waveforms.snippet import Finding
 from rotorwave.dsp.types import Floats
 from rotorwave.links import Mode
-
-if TYPE_CHECKING:
-    from rotorwave.detection.signatures import Signature, WaveformTest
 
 # Receivers' filters begin to fall about this far from the centre, as a share of the rate.
 _PASSBAND_EDGE = 0.42
@@ -37,7 +33,6 @@ class Burst:
     It may go on beyond a ``hidden`` end, under another burst or outside the recording, and beyond
     the receiver's band if ``cut``, or under a neighbour if ``flanked``. A ``steady`` one is a
     stretch of a signal that does not stop.
-    ``fits`` are the modes whose shape it has, and ``findings`` is empty unless it was examined.
     """
 
     start_s: float
@@ -50,8 +45,6 @@ class Burst:
     cut: bool = False
     flanked: bool = False
     steady: bool = False
-    fits: tuple["Signature", ...] = ()
-    findings: dict["WaveformTest", Finding] = field(default_factory=dict)
 
     @property
     def duration_s(self) -> float:
@@ -80,9 +73,6 @@ class Burst:
             return f"{width}, continuous"
         length = format_duration(float(f"{self.duration_s:.3g}"))
         return f"{width}, {'at least ' * (not self.whole)}{length}"
-
-    def score(self, test: "WaveformTest") -> float:
-        return self.findings[test].score if test in self.findings else 0.0
 
     def share_inside(self, other: "Burst") -> float:
         """How much of its area lies within the other's."""

@@ -1,1 +1,1 @@
-"""Tests that look for one kind of waveform in a burst's samples."""
+"""Estimating a burst's modulation from its samples, with no table at hand."""

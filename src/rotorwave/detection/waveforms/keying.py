@@ -1,131 +1,121 @@
-"""Single-carrier signals: the symbol clock of FSK, 802.11b's Barker code, and a bare tone."""
+"""Single-carrier signals: the symbol clock of FSK, and the codes of 802.15.4 and 802.11b."""
 
 import math
 
 import numpy as np
 import scipy.fft
 
-from rotorwave.core.units import format_rounded
-from rotorwave.detection.waveforms.snippet import NOTHING, Finding, Snippet, line_spectrum
-from rotorwave.dsp.types import Floats
+from rotorwave.detection.measurements import Modulation
+from rotorwave.detection.waveforms.snippet import Estimate, Snippet, line_spectrum, peak_place
+from rotorwave.dsp.types import Floats, Samples
 from rotorwave.links.codes import BARKER, msk_tones, zigbee_codes
 
-_MIN_SYMBOLS = 48
-_SAMPLES_PER_SYMBOL = 4
-# Radios make their symbol clock by division, and the table's rates are rounded.
-_RATE_TOLERANCE = 0.004
-_MAX_SYMBOLS = 1500
+_MIN_SYMBOLS = 40
+# Of the symbol rate. A tone or a pulse train has lines too, but does not swing.
+_MIN_DEVIATION = 0.1
+# Two places in a spectrum with no lines sum to this about once in a thousand times.
+_HARMONICS_SCORE, _MAX_HARMONICS = 12.0, 6
+_MAX_SAMPLES = 6000
+# Samples to a hertz of width. The fastest keying is about 1.7 times its width, with 2.4 samples.
+_OVERSAMPLING = 4
+# Half a symbol is the best lag, so each of these (in samples) serves two octaves of rates.
+_LAGS = (2, 8)
+_MAX_WIDENING = 2.5
+_ZIGBEE_CHIP_RATE_HZ, _WIFI_CHIP_RATE_HZ = 2e6, 11e6
 # A clean ZigBee symbol matches its code by 0.9, and random tones match one by 0.45.
 _MIN_CODE_MATCH = 0.6
 _CODE_SYMBOLS = 12
-# Noise and OFDM have 2, and a constant envelope 1.
-_MAX_KURTOSIS = 1.8
-_TONE_FRAME_S = 16e-6
-_TONE_SHARE = 0.75
-_MIN_SWEEP_BINS = 3
 
 
-def find_symbol_clock(snippet: Snippet, *, rate_hz: float) -> Finding:
+def find_symbol_clock(snippet: Snippet) -> list[Estimate]:
     """FSK's frequency is furthest from the carrier in mid-symbol, which makes a spectral line."""
-    if snippet.duration_s * rate_hz < _MIN_SYMBOLS:
-        return NOTHING
-    bins = snippet.band(1.3 * max(snippet.width_hz, rate_hz))
-    wanted = max(len(bins), round(_SAMPLES_PER_SYMBOL * rate_hz * snippet.duration_s))
-    count = scipy.fft.next_fast_len(wanted, real=True)
-    sample_rate_hz = count / snippet.duration_s
-    lag = max(1, round(0.5 * sample_rate_hz / rate_hz))
-    kept = min(count - lag, round(_MAX_SYMBOLS * sample_rate_hz / rate_hz))
-    kept = scipy.fft.prev_fast_len(kept, real=True)
-    samples = snippet.in_time(bins, count)[: kept + lag]
-    power = np.abs(samples) ** 2
-    if not np.mean(power**2) < _MAX_KURTOSIS * np.mean(power) ** 2:
-        return NOTHING
+    # A box holds only the top of a gently keyed signal, whose skirts are of use if it is strong.
+    width_hz = snippet.width_hz * min(max(snippet.snr / 4, 1) ** 0.5, _MAX_WIDENING)
+    bins = snippet.band(1.3 * width_hz)
+    count = scipy.fft.next_fast_len(
+        round(_OVERSAMPLING * width_hz * snippet.duration_s) + 2, real=True
+    )
+    rate_hz = count / snippet.duration_s
+    if count < 3 * _MIN_SYMBOLS:
+        return []
+    kept = scipy.fft.prev_fast_len(min(count - max(_LAGS), _MAX_SAMPLES), real=True)
+    samples = snippet.in_time(bins, count)[: kept + max(_LAGS)]
+    samples *= np.exp(-1j * np.angle(np.vdot(samples[:-1], samples[1:])) * np.arange(len(samples)))
+    lines = np.zeros(kept + 1, np.float32)
+    for lag in _LAGS:
+        swing = _swing(samples, lag)[:kept]
+        # Clicks of the discriminator would drown the line.
+        swing = np.minimum(swing, 2 * np.median(swing[::4]))
+        served = slice(
+            max(2 * _MIN_SYMBOLS, kept // (4 * lag) * (lag < max(_LAGS))),
+            min(2 * kept // lag, kept - 1),
+        )
+        lines[served] = np.maximum(lines[served], line_spectrum(swing)[served])
+    if not lines.any():
+        return []
+    symbol_rate_hz = _fundamental(lines) * rate_hz / (2 * kept)
+    lag = min(max(round(0.4 * rate_hz / symbol_rate_hz), 1), 3)
+    deviation_hz = float(np.quantile(_swing(samples, lag), 0.65)) * rate_hz / (2 * np.pi * lag)
+    if deviation_hz < _MIN_DEVIATION * max(symbol_rate_hz, snippet.width_hz / 2):
+        return []
+    modulation = Modulation("fsk", symbol_rate_hz=symbol_rate_hz, deviation_hz=deviation_hz)
+    return [Estimate(modulation, float(lines.max()) - math.log(kept / 2))]
+
+
+def _swing(samples: Samples, lag: int) -> Floats:
     turns = samples[lag:] * samples[:-lag].conj()
-    angles = np.angle(turns * turns.mean().conj())
-    swing = np.abs(angles)
-    typical = float(np.median(swing))
-    # Clicks of the discriminator would drown the line.
-    lines = line_spectrum(np.minimum(swing, 2 * typical))
-    score, found_hz = _line_near(lines, rate_hz, bin_hz=sample_rate_hz / (2 * kept))
-    # Tones that turn by over a quarter cycle in the lag average to the opposite of the carrier.
-    carrier = np.exp(1j * lag * np.angle(np.mean(samples[1:] * samples[:-1].conj())))
-    if (turns.mean() * carrier.conjugate()).real < 0:
-        typical = np.pi - typical
-    deviation_hz = typical * sample_rate_hz / (2 * np.pi * lag)
-    text = f"FSK, {format_rounded(found_hz, 'Bd')}, ±{format_rounded(deviation_hz, 'Hz', 2)}"
-    return Finding(score, text, exclusive=False)
+    return np.abs(np.angle(turns * turns.mean().conj()))
 
 
-def find_zigbee_code(snippet: Snippet, *, rate_hz: float) -> Finding:
+def _fundamental(lines: Floats) -> float:
+    """The strongest line, or the one of which it is a harmonic, as sharp keying makes several."""
+    at = int(lines.argmax())
+    tall = lines > max(0.1 * lines[at], _HARMONICS_SCORE)
+    # A spreading code makes a whole comb of lines, and the chip rate is no harmonic among them.
+    is_comb = np.count_nonzero(tall[1:] > tall[:-1]) > _MAX_HARMONICS
+    for harmonic in () if is_comb else (4, 3, 2):
+        # A preamble makes a line at half the rate too, but none beyond the rate.
+        places = (round(at * n / harmonic) for n in (1, harmonic + 1))
+        low, high = (float(lines[max(n - 1, 0) : n + 2].max(initial=0)) for n in places)
+        if low + high > max(0.3 * lines[at], _HARMONICS_SCORE) and high > 0.1 * low:
+            return peak_place(lines, at) / harmonic
+    return peak_place(lines, at)
+
+
+def find_zigbee_code(snippet: Snippet) -> list[Estimate]:
     """As tones, all of 802.15.4's symbols are rotations of one sequence or of its negative."""
     chips = zigbee_codes()[0]
     code = np.repeat(msk_tones(np.append(chips, chips[0])), 2)
-    bins = snippet.band(1.1 * rate_hz)
-    count = round(2 * rate_hz * snippet.duration_s)
+    bins = snippet.band(1.1 * _ZIGBEE_CHIP_RATE_HZ)
+    count = round(2 * _ZIGBEE_CHIP_RATE_HZ * snippet.duration_s)
     symbols = min(count // len(code) - 2, 5 * _CODE_SYMBOLS) // _CODE_SYMBOLS * _CODE_SYMBOLS
-    if symbols <= 0 or count < len(bins):
-        return NOTHING
+    if symbols <= 0 or count < len(bins) or snippet.width_hz < _ZIGBEE_CHIP_RATE_HZ / 2:
+        return []
     samples = snippet.in_time(bins, count)[: (symbols + 1) * len(code) + 2]
     tones = np.sin(np.angle(samples[2:] * samples[:-2].conj()))
     windows = np.lib.stride_tricks.sliding_window_view(tones - tones.mean(), len(code))[:-1:8]
     fits = scipy.fft.irfft(scipy.fft.rfft(windows) * scipy.fft.rfft(code).conj())
     norms = np.linalg.norm(windows, axis=1) * math.sqrt(len(code)) + 1e-20
-    matches = (np.abs(fits).max(axis=1) / norms).reshape(
-        symbols // _CODE_SYMBOLS, _CODE_SYMBOLS, -1
-    )
-    match = float(np.median(matches, axis=1).max())
+    matches = np.abs(fits).max(axis=1) / norms
+    by_phase = np.sort(matches.reshape(symbols // _CODE_SYMBOLS, _CODE_SYMBOLS, -1), axis=1)
+    match = float(by_phase[:, _CODE_SYMBOLS // 2].max())
     if match < _MIN_CODE_MATCH:
-        return NOTHING
-    return Finding(
-        60 * match, f"O-QPSK, {format_rounded(rate_hz, 'chip/s')}, 802.15.4 chip sequences"
-    )
+        return []
+    return [Estimate(Modulation("o-qpsk", symbol_rate_hz=_ZIGBEE_CHIP_RATE_HZ), 60 * match)]
 
 
-def find_barker_code(snippet: Snippet, *, chip_rate_hz: float) -> Finding:
+def find_barker_code(snippet: Snippet) -> list[Estimate]:
     """Every 802.11b packet opens with symbols that are the same code but for their phase."""
-    symbol_rate_hz = chip_rate_hz / len(BARKER)
+    symbol_rate_hz = _WIFI_CHIP_RATE_HZ / len(BARKER)
     if snippet.duration_s * symbol_rate_hz < _MIN_SYMBOLS:
-        return NOTHING
-    bins = snippet.flat_band
-    count = scipy.fft.next_fast_len(len(bins), real=True)
-    samples = snippet.in_time(bins, count)
-    sample_rate_hz = count / snippet.duration_s
+        return []
+    samples = snippet.flat_samples
+    rate_hz = len(samples) / snippet.duration_s
     # Comparing neighbours, unlike despreading, works wherever the carrier lies in the box.
-    lag = round(sample_rate_hz / symbol_rate_hz)
-    kept = scipy.fft.prev_fast_len(min(count - 2 * lag, 180 * lag), real=True)
+    lag = round(rate_hz / symbol_rate_hz)
+    kept = scipy.fft.prev_fast_len(min(len(samples) - 2 * lag, 180 * lag), real=True)
     running = np.cumsum(samples[lag : kept + 2 * lag] * samples[: kept + lag].conj())
-    alike = np.abs(running[lag:] - running[:-lag])
-    score, _ = _line_near(line_spectrum(alike), symbol_rate_hz, bin_hz=sample_rate_hz / (2 * kept))
-    return Finding(score, f"direct sequence, {format_rounded(symbol_rate_hz, 'Bd')}")
-
-
-def find_swept_tone(snippet: Snippet) -> Finding:
-    """A carrier that drifts but is not keyed: narrow at each instant, and near where it was."""
-    bins = snippet.band(max(2 * snippet.width_hz, 2e6))
-    count = scipy.fft.next_fast_len(len(bins), real=True)
-    length = max(16, round(_TONE_FRAME_S * count / snippet.duration_s))
-    frames = count // length
-    if frames < 8:
-        return NOTHING
-    samples = snippet.in_time(bins, count)[: frames * length].reshape(frames, length)
-    power = np.abs(scipy.fft.fft(samples * np.hanning(length).astype(np.float32))) ** 2
-    peaks = power.argmax(axis=1)
-    near = np.take_along_axis(power, (peaks[:, None] + np.arange(-2, 3)) % length, axis=1)
-    share = float(np.median(near.sum(axis=1) / (power.sum(axis=1) + 1e-30)))
-    track = np.unwrap(peaks, period=length)
-    # Slow FSK and chirps go to and fro many times in a burst; a magnetron turns back once at most.
-    coarse = track[: frames // 8 * 8].reshape(8, -1).mean(axis=1)
-    swept = np.ptp(coarse) >= max(_MIN_SWEEP_BINS, np.abs(np.diff(coarse)).sum() / 2)
-    if share < _TONE_SHARE or not swept or np.mean(np.abs(np.diff(track)) > 3) > 0.03:
-        return NOTHING
-    return Finding(float(min(frames, 40)), "swept tone")
-
-
-def _line_near(lines: Floats, rate_hz: float, *, bin_hz: float) -> tuple[float, float]:
-    """The score of the strongest line within the tolerance of ``rate_hz``, and its frequency."""
-    reach = max(1, round(_RATE_TOLERANCE * rate_hz / bin_hz))
-    first = round(rate_hz / bin_hz) - reach
-    near = lines[first : first + 2 * reach + 1]
-    if not len(near):
-        return 0.0, rate_hz
-    return float(near.max()) - math.log(1 + reach), (first + int(near.argmax())) * bin_hz
+    lines = line_spectrum(np.abs(running[lag:] - running[:-lag]))
+    at = round(symbol_rate_hz * 2 * kept / rate_hz)
+    score = float(lines[at - 1 : at + 2].max(initial=0)) - 1
+    return [Estimate(Modulation("dsss", symbol_rate_hz=_WIFI_CHIP_RATE_HZ), score)]

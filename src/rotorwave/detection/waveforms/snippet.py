@@ -1,4 +1,4 @@
-"""One burst's samples, cut out of the band around it, and what a test finds in them."""
+"""One burst's samples, cut out of the band around it, and what an estimator finds in them."""
 
 import math
 from functools import cached_property
@@ -6,27 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
-from scipy import ndimage
 
+from rotorwave.detection.measurements import Modulation
 from rotorwave.dsp.types import Floats, Samples
 
 _LINE_GROUP_BINS = 32
+_KURTOSIS_SAMPLES, _KURTOSIS_RUNS = 64, 32
 
 
-class Finding(NamedTuple):
-    """``score`` is about −ln of the chance that another signal would pass the test as well.
+class Estimate(NamedTuple):
+    """A modulation that a burst shows. ``score`` is about −ln of the chance that another would."""
 
-    An ``exclusive`` finding rules other waveforms out. A symbol clock does not, since its harmonics
-    are other rates' clocks. ``share`` is how much of the power has the waveform, if that is known.
-    """
-
+    modulation: Modulation
     score: float
-    text: str = ""
-    exclusive: bool = True
-    share: float = 1.0
-
-
-NOTHING = Finding(0.0)
 
 
 class Snippet:
@@ -39,14 +31,15 @@ class Snippet:
         sample_rate_hz: float,
         center_hz: float,
         width_hz: float,
+        snr: float = math.inf,
         enough_hz: float = math.inf,
     ) -> None:
         """``enough_hz`` narrows `flat_band`, which saves time where the signal is strong."""
         count = scipy.fft.prev_fast_len(len(samples), real=True)
         self.duration_s = count / sample_rate_hz
         self.width_hz, self._enough_hz = width_hz, enough_hz
+        self.snr, self.signal_share = snr, 1 / (1 + 1 / max(snr, 1e-3))
         self._spectrum = scipy.fft.fft(samples[:count], overwrite_x=True)
-        self._spectrum[0] = 0
         self._center = round(center_hz * self.duration_s)
 
     def band(self, width_hz: float) -> Samples:
@@ -71,6 +64,25 @@ class Snippet:
         limit = 2.5 * np.median(magnitude[:: 1 + len(bins) // 512]) + 1e-20
         return bins * (limit / np.maximum(magnitude, limit))
 
+    @cached_property
+    def flat_samples(self) -> Samples:
+        """`flat_band` in time, at about its own rate."""
+        bins = self.flat_band
+        return self.in_time(bins, scipy.fft.next_fast_len(len(bins), real=True))
+
+    @cached_property
+    def kurtosis(self) -> float:
+        """Of the envelope: 1 if it is constant, 2 for noise and OFDM, more for pulses.
+
+        It is the median of short runs, so that a packet which overlaps the burst does not count.
+        """
+        bins = self.band(min(self.width_hz, self._enough_hz))
+        power = np.abs(self.in_time(bins, scipy.fft.next_fast_len(len(bins), real=True))) ** 2
+        runs = min(max(len(power) // _KURTOSIS_SAMPLES, 1), _KURTOSIS_RUNS)
+        power = power[: min(runs * _KURTOSIS_SAMPLES, len(power))].reshape(runs, -1)
+        ratios = (power * power).sum(axis=1) / (power.sum(axis=1) ** 2 + 1e-30)
+        return float(np.sort(ratios)[runs // 2]) * power.shape[1]
+
     def in_time(self, bins: Samples, count: int) -> Samples:
         """``count`` samples across the snippet, with the middle bin at zero frequency."""
         half = len(bins) // 2
@@ -85,8 +97,14 @@ def line_spectrum(feature: Floats) -> Floats:
     groups = max(1, len(power) // _LINE_GROUP_BINS)
     means = power[: groups * _LINE_GROUP_BINS].reshape(groups, -1).mean(axis=1)
     # The median ignores the line itself; the closing keeps the level up on a steep slope.
-    level = ndimage.median_filter(means, 5, mode="nearest")
-    level = ndimage.maximum_filter1d(level, 3, mode="nearest")
+    around = np.clip(np.arange(groups)[:, None] + np.arange(-2, 3), 0, groups - 1)
+    level = np.sort(means[around], axis=1)[:, 2][around[:, 1:4]].max(axis=1)
     return power / (
         level[np.minimum(np.arange(len(power)) // _LINE_GROUP_BINS, groups - 1)] + 1e-30
     )
+
+
+def peak_place(values: Floats, index: int) -> float:
+    """Where between its neighbours the peak at ``index`` lies, by a parabola."""
+    before, at, after = (float(values[(index + step) % len(values)]) for step in (-1, 0, 1))
+    return index + min(max(0.5 * (after - before) / (2 * at - before - after + 1e-30), -0.5), 0.5)

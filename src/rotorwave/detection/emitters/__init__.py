@@ -1,0 +1,1 @@
+"""Sorting bursts into emitters and measuring each, with no table at hand."""

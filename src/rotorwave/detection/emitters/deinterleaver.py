@@ -1,0 +1,242 @@
+"""Sorting bursts into tracks: by shape, and within a shape by the clocks that they keep."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import product
+
+import numpy as np
+
+from rotorwave.detection.bursts.burst import Burst
+from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.detection.emitters.channels import find_channels
+from rotorwave.detection.emitters.clocks import Clock, find_clock, find_frame
+from rotorwave.detection.emitters.tracks import MAX_BURSTS, MEMORY_S, Shape, Track, is_wide
+from rotorwave.dsp.types import Doubles, Indices
+
+# Random starts pass for a clock in one search of 3,000. Naming asks for more.
+MIN_SIGNIFICANCE = 8.0
+_MIN_BURSTS = 3
+_MAX_TRAINS_OF_A_SHAPE = 6
+_MAX_TRAINS = 64
+# Loose bursts lie in cells of these steps: of log width, of log length, and of centre.
+_WIDTH_STEP, _LENGTH_STEP, _CENTER_STEP_HZ = 0.3, 0.1, 2.5e6
+# Shorter wide bursts are acknowledgements and reference symbols, which come by the thousand.
+_MIN_WIDE_TRAIN_S = 150e-6
+# A train that has this share of its bursts on one channel keeps to it.
+_FIXED_SHARE = 0.75
+
+_Cell = tuple[int, int | None, int | None]
+
+
+class Deinterleaver:
+    """A train takes the bursts that it predicts. The rest wait, by shape, for a clock to show."""
+
+    def __init__(self, grid: CellGrid) -> None:
+        self.trains: list[Track] = []
+        self._grid = grid
+        self._loose: dict[_Cell, Track] = {}
+
+    @property
+    def tracks(self) -> list[Track]:
+        return [*self.trains, *self._loose.values()]
+
+    def add(self, bursts: Sequence[Burst]) -> None:
+        touched: dict[Track, None] = {}
+        for burst in bursts:
+            track = next((t for t in self.trains if t.claims(burst, self._grid)), None)
+            if track:
+                track.add(burst)
+            else:
+                track = self._loosen(burst)
+                track.unreported.append(burst)
+            touched[track] = None
+        for track in touched:
+            if track.count >= track.refit_count:
+                self._refit(track)
+        for track in sorted(touched, key=lambda track: -len(track.bursts)):
+            if track.bursts and track.count >= track.search_count and self._may_be_a_train(track):
+                self._search(track)
+
+    def forget_before(self, time_s: float) -> None:
+        """A track that is left with no bursts ends."""
+        for track in self.tracks:
+            track.forget_before(time_s)
+        self.trains = [train for train in self.trains if train.bursts]
+        self._loose = {cell: track for cell, track in self._loose.items() if track.bursts}
+
+    def _cell(self, width_hz: float, length_s: float | None, center_hz: float | None) -> _Cell:
+        grid = self._grid
+        return (
+            round(math.log(width_hz + 2 * grid.bin_hz) / _WIDTH_STEP),
+            round(math.log(length_s + 20 * grid.column_s) / _LENGTH_STEP) if length_s else None,
+            None if center_hz is None else round(center_hz / _CENTER_STEP_HZ),
+        )
+
+    def _loosen(self, burst: Burst) -> Track:
+        length_s = burst.duration_s if burst.whole else None
+        cell = self._cell(burst.width_hz, length_s, burst.center_hz if is_wide(burst) else None)
+        if burst.steady:
+            cell = cell[0], 0, round(2 * burst.center_hz / min(burst.width_hz, 2 * _CENTER_STEP_HZ))
+        track = self._loose.get(cell)
+        if track and track.bursts:
+            track.bursts.append(burst)
+            track.count += 1
+        else:
+            track = self._loose[cell] = Track([burst])
+        return track
+
+    def _may_be_a_train(self, track: Track) -> bool:
+        shape = track.shape
+        return bool(track.clock) or (
+            track.bursts[-1].whole and not (shape.fixed and shape.length_s < _MIN_WIDE_TRAIN_S)
+        )
+
+    def _refit(self, track: Track) -> None:
+        track.shape = Shape.of(track.bursts)
+        track.refit_count = track.count + 1 + min(track.count // 4, 12)
+        if track.clock:
+            _, starts_s = track.starts_s()
+            ticks = track.clock.ticks(starts_s)
+            if len(ticks) >= _MIN_BURSTS and np.ptp(ticks):
+                jitter_s = track.shape.jitter_s(self._grid)
+                track.clock = Clock.fit(starts_s, ticks, jitter_s, track.clock.significance)
+
+    def _neighbours(self, shape: Shape) -> Iterator[Track]:
+        """The loose tracks that may hold bursts of the shape, or pieces of them."""
+        width, length, center = self._cell(shape.width_hz, shape.length_s, shape.center_hz)
+        assert length is not None
+        assert center is not None
+        centers = range(center - 1, center + 2) if shape.fixed else [None]
+        lengths = [None, length - 1, length, length + 1]
+        for cell in product(range(width - 1, width + 2), lengths, centers):
+            if (track := self._loose.get(cell)) and track.bursts:
+                yield track
+
+    def _search(self, seed: Track) -> None:
+        """Sort all bursts of one shape afresh, since more of them may show a truer clock."""
+        grid, shape = self._grid, seed.shape
+        slack_s = shape.length_slack_s(grid)
+
+        def fits(width_hz: float, length_s: float, center_hz: float) -> bool:
+            return (
+                abs(length_s - shape.length_s) < slack_s
+                and shape.has_width(width_hz, grid)
+                and (not shape.fixed or shape.has_channel(center_hz))
+            )
+
+        old = [train for train in self.trains if fits(*train.shape[:3])]
+        loose = list(self._neighbours(shape))
+        family = [burst for train in old for burst in train.bursts if burst.whole]
+        family += [
+            b
+            for t in loose
+            for b in t.bursts
+            if b.whole and fits(b.width_hz, b.duration_s, b.center_hz)
+        ]
+        family = sorted(family, key=lambda burst: burst.start_s)[-MAX_BURSTS:]
+        found = list(self._trains_among(family, shape)) if len(family) >= _MIN_BURSTS else []
+        if found and len(self.trains) < _MAX_TRAINS:
+            self._replace(old, found, loose)
+        # Searches grow rarer as the bursts grow many, and rarer still once a train has them.
+        for track in (seed, *self.trains):
+            if track is seed or (track.clock and fits(*track.shape[:3])):
+                growth = track.count if track.clock else len(family) // 4 + track.count // 8
+                track.search_count = track.count + 1 + min(growth, 4 * MAX_BURSTS)
+
+    def _trains_among(self, bursts: list[Burst], shape: Shape) -> Iterator[Track]:
+        jitter_s = shape.jitter_s(self._grid)
+        for _ in range(_MAX_TRAINS_OF_A_SHAPE):
+            if len(bursts) < _MIN_BURSTS:
+                return
+            starts_s = np.array([burst.start_s for burst in bursts])
+            found = find_clock(starts_s, jitter_s=jitter_s, min_period_s=shape.length_s)
+            if not found or found[0].significance < MIN_SIGNIFICANCE:
+                return
+            clock, members = found
+            centers_hz = np.array([bursts[i].center_hz for i in members])
+            channels = find_channels(centers_hz, apart_hz=0.3 * shape.width_hz)
+            hops = not shape.fixed and int(channels.visits.max()) < _FIXED_SHARE * len(members)
+            if not (hops or shape.fixed):
+                members = members[channels.numbers == channels.visits.argmax()]
+            if len(members) < _MIN_BURSTS:
+                return
+            clock, members = _one_transmitters(clock, starts_s[members], members)
+            train = Track([bursts[i] for i in members], clock)
+            train.hops = hops
+            yield train
+            taken = set(train.bursts)
+            bursts = [burst for burst in bursts if burst not in taken]
+
+    def _replace(self, old: list[Track], found: list[Track], loose: list[Track]) -> None:
+        """An old train lives on in the new one that has most of its bursts."""
+        sources = [*old, *loose]
+        analyses = {burst: one for track in sources for burst, one in track.analyses}
+        unreported = {burst for track in sources for burst in track.unreported}
+        left = [burst for track in sources for burst in track.bursts]
+        was_in = {burst: train for train in old for burst in train.bursts}
+        self.trains = [train for train in self.trains if train not in old]
+        taken: set[Burst] = set()
+        for train in found:
+            taken.update(train.bursts)
+        for train in found:
+            train.bursts = self._gather(train, [burst for burst in left if burst not in taken])
+            taken.update(train.bursts)
+            heir = max(
+                old, key=lambda o: sum(was_in.get(b) is o for b in train.bursts), default=None
+            )
+            if heir and any(was_in.get(burst) is heir for burst in train.bursts):
+                old = [other for other in old if other is not heir]
+                heir.count += sum(was_in.get(burst) is not heir for burst in train.bursts)
+                heir.bursts, heir.clock, heir.hops = train.bursts, train.clock, train.hops
+                train = heir
+            train.count = max(train.count, len(train.bursts))
+            own = set(train.bursts)
+            train.unreported = [burst for burst in train.bursts if burst in unreported] + [
+                burst for burst in train.unreported if burst not in was_in
+            ]
+            known = {burst for burst, _ in train.analyses}
+            train.add_analyses([(b, one) for b, one in analyses.items() if b in own - known])
+            self._refit(train)
+            self.trains.append(train)
+        # A hop at the band's edge also keeps a clock of its own, on one channel.
+        self.trains.sort(key=lambda train: not train.hops)
+        for track in loose:
+            track.bursts = [burst for burst in track.bursts if burst not in taken]
+            track.unreported = [burst for burst in track.unreported if burst not in taken]
+            kept = [(burst, one) for burst, one in track.analyses if burst not in taken]
+            track.analyses.clear()
+            track.add_analyses(kept)
+        for burst in (burst for burst in was_in if burst not in taken):
+            track = self._loosen(burst)
+            track.bursts.sort(key=lambda burst: burst.start_s)
+            track.unreported += [burst] * (burst in unreported)
+        for train in old:
+            train.bursts = []
+        self._loose = {cell: track for cell, track in self._loose.items() if track.bursts}
+
+    def _gather(self, train: Track, others: list[Burst]) -> list[Burst]:
+        """The train's bursts and those others that it would have claimed, in order of time."""
+        own, since_s = train.bursts, train.bursts[-1].stop_s - MEMORY_S
+        train.bursts = [Burst(-math.inf, -math.inf, 0, 0, 0)]
+        claimed = [b for b in others if b.stop_s > since_s and train.claims(b, self._grid)]
+        return sorted(own + claimed, key=lambda burst: burst.start_s)
+
+
+def _one_transmitters(clock: Clock, starts_s: Doubles, members: Indices) -> tuple[Clock, Indices]:
+    """Two handsets can pass for the two slots of one frame, but not to within a microsecond."""
+    ticks = clock.ticks(starts_s)
+    size, used = find_frame(ticks, len(ticks))
+    if len(used) < 2:
+        return clock, members
+    errors_s = starts_s - clock.origin_s - ticks * clock.period_s
+    slots = sorted((ticks % size == slot for slot in used), key=np.count_nonzero, reverse=True)
+    scatter_s = max(float(np.mean([errors_s[slot].std() for slot in slots])), 0.2 * clock.jitter_s)
+    for slot in slots[1:]:
+        standard_error_s = scatter_s * math.sqrt(1 / slot.sum() + 1 / slots[0].sum())
+        if abs(errors_s[slot].mean() - errors_s[slots[0]].mean()) > 4 * standard_error_s:
+            own = slots[0]
+            frames = ticks[own] // size
+            return Clock.fit(starts_s[own], frames, clock.jitter_s, clock.significance), members[
+                own
+            ]
+    return clock, members

@@ -1,0 +1,75 @@
+"""From each batch's bursts to groups, one for each transmitter."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from rotorwave.detection.bursts.burst import Burst
+from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.detection.bursts.stream import BatchResult
+from rotorwave.detection.emitters.carriers import Carrier, find_carriers
+from rotorwave.detection.emitters.deinterleaver import Deinterleaver
+from rotorwave.detection.emitters.grouping import Group, group_tracks
+from rotorwave.detection.emitters.profile import Profile, profile_of
+from rotorwave.detection.emitters.sampler import Sampler
+from rotorwave.detection.emitters.tracks import MEMORY_S, Track
+
+# A cell is there for good, so it is searched for only this often, and outlasts a busy spell.
+_CARRIERS_EVERY_S, _CARRIER_MEMORY_S = 0.3, 10.0
+
+
+class Sorter:
+    def __init__(self, grid: CellGrid, center_frequency_hz: float | None) -> None:
+        self._grid, self._center_hz = grid, center_frequency_hz
+        self._deinterleaver, self._sampler = Deinterleaver(grid), Sampler(grid.sample_rate_hz)
+        self._carriers: dict[Carrier, float] = {}
+        self._carriers_due_s = 0.0
+        self._listened: deque[tuple[float, float]] = deque(maxlen=256)
+
+    @property
+    def tracks(self) -> list[Track]:
+        return self._deinterleaver.tracks
+
+    def add(self, bursts: Sequence[Burst], result: BatchResult) -> None:
+        follows_on = self._listened and self._listened[-1][1] == result.start_s
+        start_s = self._listened.pop()[0] if follows_on else result.start_s
+        self._listened.append((start_s, result.stop_s))
+        if bursts:
+            self._deinterleaver.add(bursts)
+            self._sampler.analyse(self.tracks, result)
+            if result.start_s >= self._carriers_due_s:
+                self._find_carriers(result)
+
+    def groups(self) -> list[Group]:
+        return group_tracks(self.tracks, list(self._carriers), self._grid)
+
+    def profile(self, group: Group) -> Profile:
+        return profile_of(group, self._grid, self._center_hz, self._listened_s)
+
+    def forget(self, now_s: float) -> None:
+        """Drop old bursts. A receiver that steps through bands remembers as much of each."""
+        since_s, needed_s = now_s, MEMORY_S
+        for start_s, stop_s in reversed(self._listened):
+            since_s, needed_s = max(start_s, stop_s - needed_s), needed_s - (stop_s - start_s)
+            if needed_s <= 0:
+                break
+        self._deinterleaver.forget_before(since_s)
+        self._carriers = {c: s for c, s in self._carriers.items() if s > now_s - _CARRIER_MEMORY_S}
+
+    def _listened_s(self, start_s: float, stop_s: float) -> float:
+        return sum(
+            max(min(stop_s, last) - max(start_s, first), 0) for first, last in self._listened
+        )
+
+    def _find_carriers(self, result: BatchResult) -> None:
+        self._carriers_due_s = result.start_s + min(
+            _CARRIERS_EVERY_S, result.start_s - self._listened[0][0]
+        )
+        for found in find_carriers(result.cells, result.floor, self._grid):
+            for known in list(self._carriers):
+                if known.low_hz <= found.high_hz and found.low_hz <= known.high_hz:
+                    del self._carriers[known]
+                    found = found._replace(
+                        low_hz=min(known.low_hz, found.low_hz),
+                        high_hz=max(known.high_hz, found.high_hz),
+                    )
+            self._carriers[found] = result.stop_s

@@ -1,0 +1,128 @@
+"""Scoring an emitter against every entry, and deciding what it is called."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from rotorwave.detection.emitters.profile import Profile
+from rotorwave.detection.naming import terms
+from rotorwave.detection.naming.entries import Entry, entries_of
+from rotorwave.detection.naming.explanation import describe_term
+from rotorwave.detection.naming.suspects import suspicion
+from rotorwave.detection.results import Candidate
+from rotorwave.links import Link
+
+# A score is a log-likelihood ratio, so an unlisted transmitter reaches ln(1/p) with chance p.
+DRONE_SCORE, HARMLESS_SCORE = math.log(1e4), math.log(1e2)
+# The best link must be this much likelier than any other.
+MARGIN = math.log(10)
+# Harmless transmitters are this much commoner than drones.
+_HARMLESS_ODDS = math.log(10)
+# An entry that is likelier than an unlisted transmitter by this much allays suspicion.
+_PLAUSIBLE_SCORE = math.log(4)
+# One burst can be anything: the piece of another, or a lone packet.
+_MIN_DRONE_BURSTS = 2
+_LISTED_CANDIDATES = 4
+
+
+class _Scored(NamedTuple):
+    entry: Entry
+    score: float
+    values: tuple[float, ...]
+
+    @property
+    def odds(self) -> float:
+        return self.score + _HARMLESS_ODDS * (not self.entry.link.drone)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """``entry`` is the one that gives its name, and ``support`` its score over what it needed."""
+
+    entry: Entry | None
+    support: float
+    suspect: bool
+    reason: str
+    candidates: tuple[Candidate, ...]
+
+
+class Comparison:
+    def __init__(self, links: Mapping[str, Link]) -> None:
+        self._links = links
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return entries_of(self._links)
+
+    def decide(self, emitter: Profile, *, so_far: Entry | None = None) -> Verdict:
+        """The name that it has had ``so_far`` is kept with less, so that names do not flap."""
+        ranked = self._ranked(emitter)
+        candidates = tuple(_candidate(one, emitter) for one in ranked[:_LISTED_CANDIDATES])
+        best, link = ranked[0], ranked[0].entry.link
+        allowance = MARGIN * bool(so_far and so_far.link is link)
+        needed = DRONE_SCORE if link.drone else HARMLESS_SCORE
+        # A drone's link that could not be named anyway takes nothing from a harmless name.
+        rivals = [
+            one
+            for one in ranked[1:]
+            if link.drone or not one.entry.link.drone or one.score >= DRONE_SCORE
+        ]
+        shown = emitter.vote.bursts * (emitter.measured.continuous or len(emitter.lengths_s) > 0)
+        lead = best.odds - rivals[0].odds if rivals else math.inf
+        if not (emitter.clock or emitter.vote.bursts or emitter.is_cell):
+            reason = "it shows neither a modulation nor a clock, and a shape alone is no evidence"
+        elif best.score < needed - allowance:
+            reason = f"the best, {link.name}, scores {best.score:.1f} and needs {needed:.1f}"
+        elif lead < MARGIN - allowance:
+            reason = f"{link.name} leads {rivals[0].entry.link.name} by under {MARGIN:.1f}"
+        elif link.drone and not emitter.clock and shown < _MIN_DRONE_BURSTS:
+            reason = f"one burst is not enough for {link.name}"
+        else:
+            reason = f"it scores {best.score:.1f} where {needed:.1f} is needed"
+            reason += f", and leads {rivals[0].entry.link.name} by {lead:.1f}" if rivals else ""
+            return Verdict(best.entry, max(best.score / needed, 1), False, reason, candidates)
+        if (why := suspicion(emitter)) and (harmless := self._plausible(emitter)):
+            reason, why = f"{reason}; no suspect, as it may be {harmless.link.name}", None
+        return Verdict(None, 0.0, bool(why), f"{reason}; {why}" if why else reason, candidates)
+
+    def _plausible(self, emitter: Profile) -> Entry | None:
+        """A harmless entry that nothing but perhaps the stated centre speaks against."""
+        for entry in self.entries:
+            if not entry.link.drone and terms.width(emitter, entry) > terms.IMPOSSIBLE:
+                values = [term(emitter, entry) for term in terms.TERMS if term is not terms.band]
+                support = sum(value for value in values if value > terms.HIDDEN)
+                if min(values) > terms.UNLIKELY and support >= _PLAUSIBLE_SCORE:
+                    return entry
+        return None
+
+    def _ranked(self, emitter: Profile) -> list[_Scored]:
+        """Each link's best mode, the likeliest link first."""
+        # No other figure makes up for both of these, and most entries miss one of them.
+        near = [
+            entry
+            for entry in self.entries
+            if terms.width(emitter, entry) > terms.IMPOSSIBLE or emitter.is_cell
+        ]
+        nearer = [entry for entry in near if terms.modulation(emitter, entry) > terms.IMPOSSIBLE]
+        rivals = {entry.link.name: entry for entry in reversed(near or self.entries)}
+        shown = len({entry.link.name for entry in nearer})
+        best: dict[str, _Scored] = {}
+        for entry in nearer + list(rivals.values())[: max(0, 3 - shown) * 2]:
+            values = tuple(term(emitter, entry) for term in terms.TERMS)
+            scored = _Scored(entry, sum(values), values)
+            if entry.link.name not in best or scored.score > best[entry.link.name].score:
+                best[entry.link.name] = scored
+        return sorted(best.values(), key=lambda scored: -scored.odds)
+
+
+def _candidate(scored: _Scored, emitter: Profile) -> Candidate:
+    entry = scored.entry
+    described = tuple(
+        (describe_term(term.__name__, emitter, entry), round(value, 1))
+        for term, value in zip(terms.TERMS, scored.values, strict=True)
+        if abs(value) >= 0.05
+    )
+    link = entry.link
+    return Candidate(link.name, entry.mode.name, link.drone, round(scored.score, 1), described)

@@ -1,0 +1,49 @@
+"""Whether an emitter that no entry explains behaves like a drone's link."""
+
+from rotorwave.detection.emitters.profile import Profile
+
+# Some fifty clocks are searched for in a second of a busy band, so random starts reach this
+# significance about once in a hundred hours.
+_MIN_SIGNIFICANCE = 17.0
+# Control links send 25 packets a second or more, of which a narrow receiver sees a few.
+_MAX_PERIOD_S, _MIN_SEEN_PER_S = 0.055, 2.0
+# A mouse changes channel when it is disturbed. A control link does so every few packets.
+_MIN_HOPS, _MAX_PACKETS_PER_HOP = 3, 16
+_MIN_VIDEO_HZ, _MIN_VIDEO_S, _MIN_VIDEO_DUTY = 4e6, 0.25, 0.15
+
+
+def suspicion(emitter: Profile) -> str | None:
+    """What it behaves like, and why, or None."""
+    if _is_like_control(emitter):
+        return "it hops on a steady clock, as a control link does"
+    if _is_like_video(emitter):
+        return "it is wide and lasting on one channel, as a video link is"
+    return None
+
+
+def _is_clocked(emitter: Profile) -> bool:
+    period_s = emitter.measured.period_s
+    steady = emitter.clock and emitter.clock.significance >= _MIN_SIGNIFICANCE
+    return bool(steady and period_s and period_s <= _MAX_PERIOD_S)
+
+
+def _is_like_control(emitter: Profile) -> bool:
+    measured = emitter.measured
+    if not (_is_clocked(emitter) and measured.hops and measured.period_s):
+        return False
+    hop_count = max(_MIN_HOPS, len(emitter.starts_s) / _MAX_PACKETS_PER_HOP)
+    return emitter.hop_count >= hop_count and emitter.fill / measured.period_s >= _MIN_SEEN_PER_S
+
+
+def _is_like_video(emitter: Profile) -> bool:
+    """Noise is wide and lasting too, and Wi-Fi may be regular, so the waveform must be clear."""
+    measured = emitter.measured
+    is_ofdm = bool(measured.modulation and measured.modulation.kind == "ofdm")
+    other = not measured.modulation and emitter.clear_analyses > 3 and _is_clocked(emitter)
+    return (
+        (is_ofdm or other)
+        and measured.bandwidth_hz >= _MIN_VIDEO_HZ
+        and not (measured.hops or emitter.scheduled)
+        and emitter.span_s >= _MIN_VIDEO_S
+        and (measured.duty or 0) >= _MIN_VIDEO_DUTY
+    )
