@@ -8,6 +8,7 @@ python benchmarks/watch_faults.py
 import itertools
 import json
 import os
+import shutil
 import signal
 import tempfile
 import time
@@ -17,6 +18,7 @@ from pathlib import Path
 from measuring import finish, report
 from watch_trials import Radio, page_of
 
+import rotorwave
 from testbed import browser, sensors
 
 _ON_A_SMALL_DISK = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
@@ -40,11 +42,11 @@ class Trial:
         self._radio.join()
 
     def visit(self, fault: str) -> None:
-        before = len(self.events.changes)
+        before = len(self.events.turns)
         for count, self._drone in enumerate((True, False), start=1):
-            self.wait(lambda count=count: len(self.events.changes) >= before + count)
-        seen = len(self.events.changes) - before
-        report(f"{fault}: alerts and clears of a visit", seen, "", at_least=2)
+            self.wait(lambda count=count: len(self.events.turns) >= before + count)
+        seen = len(self.events.turns) - before
+        report(f"{fault}: openings and closings of a visit", seen, "", at_least=2)
 
     def told(self, fault: str, *codes: str) -> None:
         waited_s = self.wait(lambda: set(codes) <= set(self.events.problems))
@@ -88,9 +90,9 @@ def inflict(trial: Trial, broker: "sensors.Broker", page: "browser.Browser", dis
     with suppress(OSError):
         (disk / "filler").write_bytes(bytes(32 << 20))
     trial.visit("Disk full")
-    trial.told("Disk full", "log", "clips")
+    trial.told("Disk full", "log", "clips", "store")
     (disk / "filler").unlink()
-    trial.over("Disk freed", "log", "clips")
+    trial.over("Disk freed", "log", "clips", "store")
 
 
 def main(folder: Path) -> None:
@@ -98,7 +100,8 @@ def main(folder: Path) -> None:
     os.mkfifo(pipe := folder / "radio")
     flags = [*sensors.FLAGS, "--live", "--serve", "--port", 0]
     flags += ["--log", disk / "log.jsonl", "--clips", disk / "clips"]
-    (config := folder / "sensor.toml").write_text("clip_s = 0.5\n")
+    flags += ["--store", disk / "sensor.db"]
+    (config := folder / "sensor.toml").write_text("clip_s = 0.5\nclose_s = 1\n")
     with (
         sensors.Broker(folder) as broker,
         browser.chromium(folder / "profile") as page,
@@ -112,16 +115,17 @@ def main(folder: Path) -> None:
         trial, its_disk = Trial(process, pipe), Path(f"/proc/{process.pid}/root{disk}")
         inflict(trial, broker, page, its_disk)
 
-        changes = len(trial.events.changes)
+        changes = len(trial.events.turns)
         lines = (line for log in its_disk.glob("*.jsonl") for line in log.read_text().splitlines())
         kept = {
-            "at the broker": len(broker.events.changes),
-            "in the log": len(sensors.Events(map(json.loads, lines)).changes),
+            "at the broker": len(broker.events.turns),
+            "in the log": len(sensors.Events(map(json.loads, lines)).turns),
             "on the page": 2 * page.text("#history").count(sensors.LINK),
+            "in the store": 2 * len(rotorwave.history(shutil.copy(its_disk / "sensor.db", folder))),
             "with a clip": 2 * len(list(its_disk.glob("clips/*.sigmf-meta"))),
         }
         for where, count in kept.items():
-            report(f"Alerts and clears {where}", count, "", at_least=changes)
+            report(f"Openings and closings {where}", count, "", at_least=changes)
         report("Dropped", trial.events.status["dropped_samples"], "samples", at_most=0)
         trial.cut()
         process.terminate()

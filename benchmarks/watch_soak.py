@@ -15,8 +15,9 @@ import numpy as np
 from measuring import finish, report
 from watch_trials import LOOP_S, Radio, cpu_s, loop, memory_mb, page_of
 
+import rotorwave
 from rotorwave.simulation import Emitter, Receiver
-from testbed import sensors
+from testbed import sensors, site
 
 RATE_HZ = 4e6
 QUIET_LOOPS, DRONE_LOOPS = 15, 10
@@ -32,12 +33,17 @@ def main(folder: Path, minutes: float) -> None:
     (config := folder / "sensor.toml").write_text(
         'rate = "4M"\nfreq = "2440M"\nformat = "ci8"\nlive = true\nserve = true\nport = 0\n'
         f'position = "0,0"\nlog = "log.jsonl"\nclips = "clips"\nclips_quota_mb = {QUOTA_MB}\n'
+        'store = "sensor.db"\nclose_s = 5\n'
     )
-    with sensors.Broker(folder) as broker, socket.socket(type=socket.SOCK_DGRAM) as tak:
+    with (
+        sensors.Broker(folder) as broker,
+        socket.socket(type=socket.SOCK_DGRAM) as tak,
+        site.webhook() as service,
+    ):
         broker.subscribe()
         tak.bind(("127.0.0.1", 0))
         outputs = "--mqtt", broker.url, "--cot", f"udp://127.0.0.1:{tak.getsockname()[1]}"
-        with sensors.command("-", "--config", config, *outputs) as process:
+        with sensors.command("-", "--config", config, *outputs, "--notify", service.url) as process:
             page, news, readings = page_of(process), {"run": "", "next": 0}, []
             loops = ([drone] * DRONE_LOOPS + [quiet] * QUIET_LOOPS) * visits
             radio, idle_s = Radio(process.stdin, loops, RATE_HZ), cpu_s(process.pid)
@@ -64,6 +70,10 @@ def main(folder: Path, minutes: float) -> None:
     report(
         "Alerts and clears missing at the broker", len(events.changes) - published, "", at_most=0
     )
+    stored = len(rotorwave.history(folder / "sensor.db"))
+    report("Incidents in the store, more or fewer", abs(stored - visits), "", at_most=0)
+    told = sum(message["message"].count("DJI") for message in service.messages)
+    report("Incidents missing from the notifications", visits - told, "", at_most=0)
     clips_mb = sum(path.stat().st_size for path in (folder / "clips").iterdir()) / 1e6
     report("Clips on disk", clips_mb, "MB", at_most=QUOTA_MB)
 

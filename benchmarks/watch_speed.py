@@ -71,14 +71,15 @@ def paced(format_name: str, loops: list[np.ndarray], page: "browser.Browser") ->
         radio, idle_s = Radio(process.stdin, loops, RATE_HZ), group_cpu_s(page.process.pid)
         time.sleep(VISITS * CYCLE_S - 0.3)
         browser_s, peak_mb = group_cpu_s(page.process.pid) - idle_s, memory_mb(process.pid, "VmHWM")
-        shown = page.text("#history").count("ocusync-video")
+        shown = page.text("#incidents").count("ocusync-video")
         process.wait()
     page.open("about:blank")
     name, processed = f"{format_name}, paced:", process.events.status["samples"]
     report(f"{name} samples not processed", radio.samples - processed, "", at_most=0)
     # From when the link's first sample was due at one pipe until the alert was read from another.
     report_alerts(name, process.events, "read_at_s", radio.started_s)
-    report(f"{name} video alerts on the page", shown, "", at_least=VISITS)
+    # The visits are less than a minute apart.
+    report(f"{name} incidents on the page, more or fewer than one", abs(shown - 1), "", at_most=0)
     report(f"{name} longest wait at the pipe", radio.late_s, "s")
     report(f"{name} cores that the browser took", browser_s / (VISITS * CYCLE_S), "")
     report(f"{name} highest memory", peak_mb, "MB")

@@ -97,7 +97,7 @@ def watched(source, *model, **options):
 
 @contextmanager
 def watching(source, verb=rotorwave.watch, **options):
-    """A sensor or hub in a thread. Yields its events, which grow, with the sensor as their ``sensor``."""
+    """A sensor or hub in a thread. Yields its events, which grow, with itself as ``sensor``."""
     events, errors = Events(), []
     events.sensor = verb(source, **options)
 

@@ -108,7 +108,7 @@ def test_a_quiet_night_is_not_called_clear_for_the_time_that_nobody_heard(open_l
         *(("blinded", 3600), ("silent", 3600))
     ]
     assert past.hearing_share("roof") == pytest.approx(0.5, abs=0.01)
-    assert past.headline.startswith("No drone was heard. roof could hear only")
+    assert past.headline.startswith("No drone was heard. roof could hear for")
     assert rotorwave.history(tmp_path / "site.db", since="30min").headline.startswith("Cannot tell")
 
 

@@ -89,6 +89,7 @@ def test_a_sensor_that_falls_silent_is_missed_and_its_incident_ends(open_logbook
         monkeypatch.setattr(time, "monotonic", lambda ahead_s=ahead_s: now_s + ahead_s)
         logbook.review()
         assert (logbook.stations["a"].state, logbook.incidents[0].reason) == ("silent", reason)
+        assert not logbook.incidents[0].on_air
 
 
 def test_two_hosts_of_one_name_are_reported(open_logbook):

@@ -14,7 +14,7 @@ from rich.live import Live
 from rich.table import Table
 from rich.text import Text
 
-from rotorwave.cli.output import say_json, say_warning
+from rotorwave.cli.output import say_warning
 from rotorwave.core.errors import hold_warnings, warn
 from rotorwave.core.progress import stderr_console
 from rotorwave.core.text import printable
@@ -28,6 +28,7 @@ from rotorwave.monitoring.events import (
     Status,
 )
 from rotorwave.monitoring.incidents.wording import describe, format_span
+from rotorwave.monitoring.outputs.json_lines import encode_event
 from rotorwave.monitoring.outputs.outlet import MAX_WAITING, Outlet, Sink
 
 if TYPE_CHECKING:
@@ -54,7 +55,8 @@ class _Results(Sink[Event]):
     def send(self, item: Event) -> None:
         try:
             if self._json:
-                say_json(item.to_json())
+                # Not `say_json`, which gives up for good on a full disk.
+                print(encode_event(item).decode(), flush=True)
             elif (line := self._line(item)) and self._panel:
                 # Any other way, the line would land in the panel and be drawn over.
                 self._panel.console.print(line, style=_style(item), soft_wrap=True)

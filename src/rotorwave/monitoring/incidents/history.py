@@ -72,7 +72,7 @@ class History:
             return "Cannot tell. No sensor could hear in this time."
         text = f"{', '.join(found)}." if found else "No drone was heard."
         if (worst := min(shares, key=shares.__getitem__, default=None)) and shares[worst] < 1:
-            text += f" {worst} could hear only {format_share(shares[worst])} of the time."
+            text += f" {worst} could hear for {format_share(shares[worst])} of the time."
         return text
 
     def hearing_share(self, sensor: str) -> float:

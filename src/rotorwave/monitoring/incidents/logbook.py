@@ -23,7 +23,7 @@ from rotorwave.monitoring.events import (
 )
 from rotorwave.monitoring.incidents.cases import LOST, Case, as_lost
 from rotorwave.monitoring.incidents.friends import FriendlyWindow, Friends
-from rotorwave.monitoring.incidents.roll_call import Spell, Station
+from rotorwave.monitoring.incidents.roll_call import SILENT, Spell, Station
 from rotorwave.monitoring.incidents.store import Store
 from rotorwave.monitoring.incidents.tracker import URGENCY, is_news
 from rotorwave.monitoring.settings import Settings
@@ -54,6 +54,7 @@ class Logbook(Observer):
         # For each open report, the monotonic time at which it is taken for lost.
         self._deadlines_s: dict[str, float] = {}
         self._changed: dict[Case, None] = {}
+        self._merged: dict[Case, MergedIncident] = {}
         # Each case's last event, and when that was.
         self._told: dict[Case, tuple[MergedIncident, float]] = {}
         # A sensor has events of its own.
@@ -67,12 +68,12 @@ class Logbook(Observer):
     def incidents(self) -> list[MergedIncident]:
         """The open ones and the latest closed ones."""
         with self.lock:
-            return [told for told, _ in self._told.values()]
+            return list(self._merged.values())
 
     @property
     def unannounced(self) -> list[MergedIncident]:
         with self.lock:
-            return [told for case, (told, _) in self._told.items() if case.notice_due]
+            return [merged for case, merged in self._merged.items() if case.notice_due]
 
     @property
     def open_reports(self) -> int:
@@ -215,7 +216,8 @@ class Logbook(Observer):
             if self._own and any(report.sensor != self._own for report in case.reports.values()):
                 continue
             self._remember(case)
-            self._told[case] = case.merge(), now_s
+            self._merged[case] = case.merge()
+            self._told[case] = self._merged[case], now_s
             if case.is_open:
                 self.friends.mark(case.reports, ours=case.mark == "ours")
             for report in (report for report in case.reports.values() if report.state != "close"):
@@ -287,10 +289,13 @@ class Logbook(Observer):
         """A status makes up for events that the broker has lost."""
         for report in status.incidents or ():
             self.take_report(report)
-        for report_id in list(self._deadlines_s) if status.last else ():
-            report = self._case_of[report_id].reports[report_id]
-            if report.sensor == status.sensor and (self._own or report.run == status.run):
-                self._lose(report_id)
+        for report in self._open_reports_of(status.sensor) if status.last else ():
+            if self._own or report.run == status.run:
+                self._lose(report.incident)
+
+    def _open_reports_of(self, sensor: str) -> list[Incident]:
+        reports = (self._case_of[one].reports[one] for one in self._deadlines_s)
+        return [report for report in reports if report.sensor == sensor]
 
     def _amend(self, case: Case) -> None:
         self.revision += 1
@@ -315,6 +320,7 @@ class Logbook(Observer):
             case.notice_due = bool(self._settings.notify) and case.mark != "false"
             case.acknowledged, merged = None, replace(merged, acknowledged=None)
         self.store.save_case(case)
+        self._merged[case] = merged
         if not told:
             told = replace(merged, state="open", reason=None)
             self._record(case, told, now_s)
@@ -338,7 +344,7 @@ class Logbook(Observer):
         self._case_of |= dict.fromkeys(case.reports, case)
 
     def _forget(self, case: Case) -> None:
-        for table in (self._changed, self._told):
+        for table in (self._changed, self._merged, self._told):
             table.pop(case, None)
         self._cases.pop(case.id, None)
         for report_id in case.reports:
@@ -359,6 +365,9 @@ class Logbook(Observer):
         for spell in changed:
             self.store.save_spell(spell)
         self.revision += bool(changed)
+        for report in self._open_reports_of(station.name) if changed else ():
+            if station.state == SILENT.code and report.on_air:
+                self._put(self._case_of[report.incident], replace(report, on_air=False))
         if changed or now_s >= self._saved_s.get(station.name, 0.0):
             self._saved_s[station.name] = now_s + _SAVE_STATION_EVERY_S
             self.store.save_station(station)

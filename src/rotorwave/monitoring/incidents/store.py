@@ -49,8 +49,11 @@ class Store(Database):
     def save_report(self, case: Case, report: Incident) -> None:
         self._replace("reports", report.incident, case.id, json.dumps(report.to_json()))
         if report.on_air and report.snr_db is not None:
-            row = report.incident, parse_time(report.time), report.snr_db
-            self.write(row[:2], "REPLACE INTO levels VALUES (?, ?, ?)", *row, expendable=True)
+            self.save_level(report.incident, parse_time(report.time), report.snr_db)
+
+    def save_level(self, report_id: str, unix_s: float, snr_db: float) -> None:
+        row = report_id, unix_s, snr_db
+        self.write(row[:2], "REPLACE INTO levels VALUES (?, ?, ?)", *row, expendable=True)
 
     def save_clip(self, report_id: str, path: Path) -> None:
         # SQLite takes only valid text, which a file's name need not be.

@@ -2,13 +2,12 @@
 
 import { act, ask, band, byId, decibels, duration, element, moment, setChildren, setOrder, setText, timeOfDay } from "./parts.js";
 
-const LEVELS = { drone: "drone", suspect: "possible drone", friendly: "friendly" };
+const LEVELS = ["drone", "suspect", "friendly"];
 const TRENDS = { stronger: "↑ stronger", weaker: "↓ weaker", steady: "steady" };
 const MARKS = { false: "false alarm", ours: "ours" };
 const SPELLS = { silent: "No word from", stopped: "Stopped:" };
 const SENSOR_COLOURS = ["#6cb6ff", "#f69d50", "#8ddb8c", "#dcbdfb", "#fc8dc7", "#e8edf4"];
 const DETAILS_MS = 2000;
-const MOST_SENSORS = 12;
 
 const joined = (...parts) => parts.filter(Boolean).join(" · ");
 
@@ -50,16 +49,16 @@ class Card {
     this.item.className = `incident ${mark === "false" ? "dismissed" : level}${alarming && !acknowledged ? " new" : ""}`;
     setText(this.part("time"), moment(incident.opened));
     setText(this.part(".title"), label && !title.includes(label) ? `${label}: ${title}` : title);
-    setText(this.part(".level"), open || level !== "drone" ? LEVELS[level] : "");
+    setText(this.part(".level"), level === "friendly" && !mark ? level : "");
     setText(this.part(".mark"), MARKS[mark] ?? (acknowledged && open ? `seen ${timeOfDay(acknowledged)}` : ""));
     const now = incident.on_air ? joined(decibels(incident.snr_db), TRENDS[incident.trend]) : `last heard ${timeOfDay(incident.last_heard)}`;
     setText(this.part(".figure"), open ? now : duration(incident.duration_s));
     const best = sensors.length > 1 ? `best at ${incident.best_sensor}, of ${sensors.length} sensors` : `at ${incident.best_sensor}`;
-    setText(this.part(".facts"), joined(
+    setText(this.part(".said"), joined(
       document.body.classList.contains("hub") && best,
       open && `for ${duration(incident.duration_s)}`,
       incident.peak_snr_db !== null && `peak ${decibels(incident.peak_snr_db)}`,
-      incident.links.join(", "),
+      incident.links.filter((link) => link !== "unknown").join(", "),
       !open && incident.reason !== "gone" && `closed: ${incident.reason}`,
       incident.simulated && "simulated"));
     const shown = { acknowledge: alarming && !acknowledged, false: !mark && level !== "friendly", ours: !mark && level !== "friendly", unmark: mark };
@@ -74,11 +73,12 @@ class Card {
     if (!this.part("details").open) return;
     const { incident } = this;
     [this.loadedAt, this.loadedOpen] = [Date.now(), incident.state !== "close"];
-    const sensors = incident.by_sensor.toSorted((a, b) => b.peak_snr_db - a.peak_snr_db).slice(0, MOST_SENSORS);
-    const colours = new Map(sensors.slice(0, SENSOR_COLOURS.length).map((one, index) => [one.sensor, SENSOR_COLOURS[index]]));
+    const strongest = incident.by_sensor.toSorted((a, b) => b.peak_snr_db - a.peak_snr_db).slice(0, SENSOR_COLOURS.length);
+    const sensors = incident.by_sensor.filter((one) => strongest.includes(one));
+    const colours = new Map(sensors.map((one, index) => [one.sensor, SENSOR_COLOURS[index]]));
     setChildren(this.part(".by-sensor"), sensors.length < 2 ? [] : sensors.map((one) => {
       const swatch = element("i", "swatch");
-      swatch.style.background = colours.get(one.sensor) ?? "none";
+      swatch.style.background = colours.get(one.sensor);
       const now = one.on_air && joined(decibels(one.snr_db), TRENDS[one.trend]);
       return element("li", "", swatch, element("strong", "", one.sensor), ` ${joined(now, `peak ${decibels(one.peak_snr_db)}`)}`);
     }));
@@ -134,7 +134,7 @@ export class Incidents {
   }
 
   show({ incidents, revision }) {
-    const urgency = (one) => (one.mark === "false" ? 3 : Object.keys(LEVELS).indexOf(one.level));
+    const urgency = (one) => (one.mark === "false" ? 3 : LEVELS.indexOf(one.level));
     for (const one of incidents) this.rows.delete(one.incident);
     setOrder(byId("incidents"), incidents.toSorted((a, b) => urgency(a) - urgency(b)).map((one) => this.card(one)));
     if (revision !== this.revision && !this.loading) this.load().then((loaded) => loaded && (this.revision = revision));

@@ -4,7 +4,7 @@ const ANSWER_MS = 4000;
 
 export const byId = (id) => document.getElementById(id);
 export const timeOfDay = (time) => new Date(time).toLocaleTimeString([], { hourCycle: "h23" });
-export const decibels = (level) => (level === null ? "" : `${level.toFixed(0).replace("-", "−")} dB`);
+export const decibels = (level) => (level === null ? "" : `${level.toFixed(0).replace("-", "−")}\u00a0dB`);
 const megahertz = (hz) => (hz / 1e6).toFixed(1);
 export const band = ({ low_hz: low, high_hz: high }) => `${megahertz(low)}${low < 0 ? " to " : "–"}${megahertz(high)} MHz`;
 
@@ -19,6 +19,7 @@ export function duration(seconds) {
   const [days, hours, minutes] = [seconds / 86400, (seconds / 3600) % 24, (seconds / 60) % 60].map(Math.floor);
   if (days) return `${days} d ${hours} h`;
   if (hours) return `${hours} h ${minutes} min`;
+  if (minutes >= 10) return `${minutes} min`;
   return minutes ? `${minutes} min ${Math.floor(seconds % 60)} s` : `${Math.max(1, Math.round(seconds))} s`;
 }
 
