@@ -1,280 +1,216 @@
-"""Compiled kernels for the power spectra of many frames, whose size is a power of two.
+"""Power spectra of many frames, straight from stored numbers. Sizes are powers of two from 8.
 
-Eight frames are transformed at once, one in each lane of a vector register, and never leave the
-cache between decoding and squaring. That is about three times as fast as the same steps around
-`scipy.fft`, and one call covers a whole block without the interpreter's lock.
+Several frames are transformed at once, one in each lane of a vector register, and never leave the
+cache between decoding and squaring. One call covers a whole batch without the interpreter's lock.
 """
 
-from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from rotorwave.core.jit import compiled
-from rotorwave.dsp.types import Floats, Indices
+from rotorwave.core.jit import compiled, subroutine
+from rotorwave.dsp.lanes import LANES, POINT, accumulate, keep_highest, scatter, transform
+from rotorwave.dsp.types import Floats, Indices, Samples
 
-_LANES = 8
-# Keeps the real and imaginary planes from competing for the same cache sets.
-_PADDING = 16
+# What radios deliver. Each type is compiled separately, so rarer ones are converted first.
+NATIVE_TYPES = tuple(map(np.dtype, (np.float32, np.int16, np.int8, np.uint8)))
+# A window's length is a multiple of this.
+WINDOW_STEP = 8
+_CACHE_LINE = 64
+_NO_OFFSET = np.zeros(1, np.complex64)
 
-# I and Q in turn, of any type of number.
-Values = NDArray[Any]
+# I and Q, of shape (n, 2).
+Pairs = NDArray[Any]
+
+
+class _Frames(NamedTuple):
+    flat: Pairs
+    offsets: Floats
+    samples_per_offset: int
+    window: Floats
+    roots: Floats
+    hop: int
+
+
+def pooled_power(
+    pairs: Pairs,
+    window: Samples,
+    *,
+    pooled: int,
+    offsets: Samples = _NO_OFFSET,
+    samples_per_offset: int = 1,
+) -> Floats:
+    """Summed power spectra of each ``pooled`` consecutive frames, shape (rows, len(window)).
+
+    From each frame is subtracted the one of ``offsets`` that holds at its middle, or the last.
+    """
+    size = len(window)
+    frames = _frames(pairs, window, size, size, offsets, samples_per_offset)
+    power = np.empty((len(pairs) // (pooled * size), size), np.float32)
+    _pool(*frames, _plan(size)[1], pooled, power.reshape(-1))
+    return power
+
+
+def group_power(
+    pairs: Pairs,
+    window: Samples,
+    *,
+    size: int,
+    groups: int,
+    offsets: Samples = _NO_OFFSET,
+    samples_per_offset: int = 1,
+) -> tuple[Floats, Floats]:
+    """The mean and the highest power in equal groups of bins, each of shape (frames, groups).
+
+    Frames overlap by half and are padded to ``size``.
+    """
+    if groups.bit_count() != 1 or not 0 < groups <= size:
+        raise ValueError(f"{size} bins do not make {groups} equal groups.")
+    frames = _frames(pairs, window, size, len(window) // 2, offsets, samples_per_offset)
+    count = max(0, (len(pairs) - len(window)) // frames.hop + 1)
+    sums, peaks = np.empty((2, count, groups), np.float32)
+    _group(*frames, _plan(groups)[1], sums.reshape(-1), peaks.reshape(-1))
+    return np.multiply(sums, np.float32(groups / size), out=sums), peaks
+
+
+def power_between(pairs: Pairs, window: Samples, *, hop: int, edges: Indices) -> Floats:
+    """Each row is the sum of the power spectra of the frames between a pair of ``edges``."""
+    size, edges = len(window), np.array(edges, np.intp)
+    if edges.min() < 0 or (edges.max() - 1) * hop + size > len(pairs):
+        raise ValueError(f"Frames {edges.min()} to {edges.max()} lie outside {len(pairs)} samples.")
+    frames = _frames(pairs, window, size, hop, _NO_OFFSET, 1)
+    power = np.zeros((len(edges) - 1, size), np.float32)
+    _sum_between(*frames, _plan(size)[1], edges, power)
+    return power
+
+
+def flattened(pairs: Pairs) -> Pairs:
+    """Checked, aligned and read-only, since each kind of array would be compiled for separately."""
+    if pairs.shape[1:] != (2,) or pairs.dtype not in NATIVE_TYPES:
+        raise ValueError(f"{pairs.dtype} numbers of shape {pairs.shape} are no pairs of I and Q.")
+    flat = np.require(pairs, requirements=["C", "A"]).reshape(-1).view()
+    flat.flags.writeable = False
+    return flat
+
+
+def _frames(
+    pairs: Pairs, window: Samples, size: int, hop: int, offsets: Samples, samples_per_offset: int
+) -> _Frames:
+    if size.bit_count() != 1 or len(window) % WINDOW_STEP or not 0 < len(window) <= size:
+        raise ValueError(f"A window of {len(window)} does not suit a transform of {size}.")
+    if min(hop, samples_per_offset, len(offsets)) < 1:
+        raise ValueError("The hop and the offsets' number and spacing must be positive.")
+    weights, means = (np.array(a, np.complex64).view(np.float32) for a in (window, offsets))
+    return _Frames(flattened(pairs), means, samples_per_offset, weights, _plan(size)[0], hop)
 
 
 @cache
-def plan(size: int) -> tuple[Floats, Indices]:
+def _plan(size: int) -> tuple[Floats, Indices]:
     """The roots of unity as (real, imaginary) rows, and where the transform leaves each bin."""
     roots = np.exp(-2j * np.pi * np.arange(size) / size).astype(np.complex64)
     reversed_bits = np.arange(size).reshape((2,) * (size.bit_length() - 1)).T.flatten()
     return roots.view(np.float32).reshape(size, 2), reversed_bits
 
 
-def as_input(values: Values) -> Values:
-    """Flat, aligned and read-only, since each kind of array would be compiled for separately."""
-    flat = np.require(values, requirements=["C", "A"]).reshape(-1).view()
-    flat.flags.writeable = False
-    return flat
-
-
 @compiled
-def pool(
-    flat: Values,
-    zero: np.float32,
+def _pool(
+    flat: Pairs,
+    offsets: Floats,
+    samples_per_offset: int,
     window: Floats,
     roots: Floats,
+    hop: int,
     places: Indices,
     pooled: int,
     power: Floats,
 ) -> None:
-    rows, size = power.shape
-    work = np.empty((2, size * _LANES + _PADDING), np.float32)
-    total = np.empty(size * _LANES, np.float32)
-    real, imaginary = work[0], work[1]
-    for row in range(0, rows, _LANES):
-        lanes = min(_LANES, rows - row)
+    frames, size = (flat, offsets, samples_per_offset, window, roots, hop), len(places)
+    work, total = _aligned((size + 1) * POINT), _aligned(size * LANES)
+    starts, rows = np.empty(LANES, np.intp), len(power) // size
+    for row in range(0, rows, LANES):
         total[:] = 0
         for frame in range(pooled):
-            _load(
-                flat[2 * (row * pooled + frame) * size :], pooled * size, lanes, zero, window, work
-            )
-            _transform(work, roots)
-            for i in range(len(total)):
-                total[i] += real[i] * real[i] + imaginary[i] * imaginary[i]
-        for lane in range(lanes):
-            out = power[row + lane]
-            for k in range(size):
-                out[k] = total[np.uintp(places[k] * _LANES + lane)]
+            _transform(work, starts, frames, row * pooled + frame, pooled, rows - row)
+            accumulate(total, work, size)
+        for lane in range(LANES):
+            starts[lane] = min(row + lane, rows - 1) * size
+        scatter(power, starts, total, places)
 
 
 @compiled
-def sum_between(
-    flat: Floats,
+def _group(
+    flat: Pairs,
+    offsets: Floats,
+    samples_per_offset: int,
     window: Floats,
     roots: Floats,
+    hop: int,
     places: Indices,
-    hop: int,
-    edges: Indices,
-    power: Floats,
-) -> None:
-    """Each row of ``power`` is the sum over the frames between a pair of ``edges``."""
-    size = len(roots)
-    work = np.empty((2, size * _LANES + _PADDING), np.float32)
-    total = np.empty(size * _LANES, np.float32)
-    real, imaginary = work[0], work[1]
-    for row in range(len(power)):
-        total[:] = 0
-        for frame in range(edges[row], edges[row + 1], _LANES):
-            lanes = min(_LANES, edges[row + 1] - frame)
-            _load(flat[2 * frame * hop :], hop, lanes, np.float32(0), window, work)
-            _transform(work, roots)
-            for lane in range(lanes, _LANES):
-                for i in range(lane, len(total), _LANES):
-                    real[i] = imaginary[i] = 0
-            for i in range(len(total)):
-                total[i] += real[i] * real[i] + imaginary[i] * imaginary[i]
-        for k in range(size):
-            first, summed = np.uintp(places[k] * _LANES), np.float32(0)
-            for lane in range(_LANES):
-                summed += total[first + np.uintp(lane)]
-            power[row, k] = summed
-
-
-@compiled
-def group(
-    flat: Values,
-    zero: np.float32,
-    window: Floats,
-    roots: Floats,
-    hop: int,
     sums: Floats,
     peaks: Floats,
 ) -> None:
-    frames, groups = sums.shape
-    work = np.empty((2, len(roots) * _LANES + _PADDING), np.float32)
-    total, peak = np.empty(groups * _LANES, np.float32), np.empty(groups * _LANES, np.float32)
-    for frame in range(0, frames, _LANES):
-        lanes = min(_LANES, frames - frame)
-        _load(flat[2 * frame * hop :], hop, lanes, zero, window, work)
-        _transform(work, roots)
+    frames, groups = (flat, offsets, samples_per_offset, window, roots, hop), len(places)
+    work, starts = _aligned((len(roots) + 1) * POINT), np.empty(LANES, np.intp)
+    total, peak, rows = _aligned(groups * LANES), _aligned(groups * LANES), len(sums) // groups
+    for row in range(0, rows, LANES):
+        _transform(work, starts, frames, row, 1, rows - row)
         total[:], peak[:] = 0, 0
         # With its bits reversed, a bin's place ends in the number of its group.
-        for first in range(0, len(roots) * _LANES, len(total)):
-            real, imaginary = work[0, first:], work[1, first:]
-            for i in range(len(total)):
-                power = real[i] * real[i] + imaginary[i] * imaginary[i]
-                total[i] += power
-                peak[i] = power if power > peak[i] else peak[i]
-        for lane in range(lanes):
-            for group in range(groups):
-                sums[frame + lane, group] = total[group * _LANES + lane]
-                peaks[frame + lane, group] = peak[group * _LANES + lane]
+        accumulate(total, work, len(roots))
+        keep_highest(peak, work, len(roots))
+        for lane in range(LANES):
+            starts[lane] = min(row + lane, rows - 1) * groups
+        scatter(sums, starts, total, places)
+        scatter(peaks, starts, peak, places)
 
 
 @compiled
-def _load(
-    flat: Values, hop: int, lanes: int, zero: np.float32, window: Floats, work: Floats
+def _sum_between(
+    flat: Pairs,
+    offsets: Floats,
+    samples_per_offset: int,
+    window: Floats,
+    roots: Floats,
+    hop: int,
+    places: Indices,
+    edges: Indices,
+    power: Floats,
 ) -> None:
-    """Put windowed frames side by side. Lanes that are left over repeat the last frame."""
-    count = len(window) // 2
-    for n in range(count):
-        _gather(work, n, flat, hop, lanes - 1, zero, window[2 * n], window[2 * n + 1])
-    work[0, count * _LANES :] = 0
-    work[1, count * _LANES :] = 0
+    frames, size = (flat, offsets, samples_per_offset, window, roots, hop), len(places)
+    work, total = _aligned((size + 1) * POINT), _aligned(size * LANES)
+    starts = np.empty(LANES, np.intp)
+    for row in range(len(power)):
+        total[:] = 0
+        for frame in range(edges[row], edges[row + 1], LANES):
+            left = edges[row + 1] - frame
+            _transform(work, starts, frames, frame, 1, left)
+            for lane in range(left, LANES):
+                work[lane::POINT] = 0
+            accumulate(total, work, size)
+        for k in range(size):
+            for lane in range(LANES):
+                power[row, k] += total[places[k] * LANES + lane]
 
 
-@compiled
-def _transform(work: Floats, roots: Floats) -> None:
-    """Decimation in frequency, in place, two stages at a time."""
-    size = span = len(roots)
-    while span >= 4:
-        for first in range(0, size, span):
-            for n in range(span // 4):
-                _butterfly_of_four(work, first + n, span // 4, roots, n * (size // span))
-        span //= 4
-    if span == 2:
-        for first in range(0, size, 2):
-            _butterfly_of_two(work, first)
-
-
-# Numba vectorises long loops only, so the steps on eight lanes are written out for LLVM.
-_VECTOR = ir.VectorType(ir.FloatType(), _LANES)
-
-
-class _Lanes:
-    """A complex number in each lane. Arithmetic on it emits the instructions."""
-
-    def __init__(self, builder: Any, real: Any, imaginary: Any) -> None:
-        self.builder, self.parts = builder, (real, imaginary)
-
-    def __add__(self, other: "_Lanes") -> "_Lanes":
-        return _Lanes(self.builder, *map(self.builder.fadd, self.parts, other.parts))
-
-    def __sub__(self, other: "_Lanes") -> "_Lanes":
-        return _Lanes(self.builder, *map(self.builder.fsub, self.parts, other.parts))
-
-    def __mul__(self, other: "_Lanes") -> "_Lanes":
-        (a, b), (c, d), emit = self.parts, other.parts, self.builder
-        real = emit.fsub(emit.fmul(a, c), emit.fmul(b, d))
-        return _Lanes(emit, real, emit.fadd(emit.fmul(a, d), emit.fmul(b, c)))
-
-    def times_minus_i(self) -> "_Lanes":
-        return _Lanes(self.builder, self.parts[1], self.builder.fneg(self.parts[0]))
-
-
-class _Emitter:
-    """Reads and writes the work array, which is every step's first argument."""
-
-    def __init__(self, context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        self.builder, self._context, self._kinds = builder, context, signature.args
-        self._arguments = arguments
-        self._work = self.array(0)
-
-    def array(self, position: int) -> Any:
-        proxy = self._context.make_array(self._kinds[position])
-        return proxy(self._context, self.builder, self._arguments[position])
-
-    def number(self, position: int, index: Any) -> Any:
-        """An element of the array that is the argument at ``position``, as a float."""
-        value = self.builder.load(self.builder.gep(self.array(position).data, [index]))
-        return self._context.cast(self.builder, value, self._kinds[position].dtype, types.float32)
-
-    def index(self, start: Any, step: Any, count: int) -> Any:
-        return self.builder.add(start, self.builder.mul(step, step.type(count)))
-
-    def vector(self, numbers: list[Any]) -> Any:
-        vector = _VECTOR(ir.Undefined)
-        for lane, number in enumerate(numbers):
-            vector = self.builder.insert_element(vector, number, ir.IntType(32)(lane))
-        return vector
-
-    def spread(self, real: Any, imaginary: Any) -> _Lanes:
-        return _Lanes(self.builder, self.vector([real] * _LANES), self.vector([imaginary] * _LANES))
-
-    def load(self, point: Any) -> _Lanes:
-        return _Lanes(self.builder, *(self.builder.load(p, align=4) for p in self._at(point)))
-
-    def store(self, point: Any, value: _Lanes) -> None:
-        for part, pointer in zip(value.parts, self._at(point), strict=True):
-            self.builder.store(part, pointer, align=4)
-
-    def _at(self, point: Any) -> list[Any]:
-        emit, plane = self.builder, self.builder.extract_value(self._work.shape, 1)
-        indices = (self.index(start, point, _LANES) for start in (point.type(0), plane))
-        return [emit.bitcast(emit.gep(self._work.data, [i]), _VECTOR.as_pointer()) for i in indices]
-
-
-def _step(emit: Callable[..., None], *kinds: Any) -> tuple[Any, Callable[..., None]]:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        emit(_Emitter(context, builder, signature, arguments), *arguments[1:])
-
-    return types.void(*kinds), generate
-
-
-def _emit_gather(
-    code: _Emitter, point: Any, _: Any, hop: Any, last: Any, zero: Any, *weight: Any
+@subroutine
+def _transform(
+    work: Floats, starts: Indices, frames: Any, first: int, step: int, count: int
 ) -> None:
-    emit, lanes = code.builder, map(point.type, range(_LANES))
-    frames = [emit.select(emit.icmp_signed("<", lane, last), lane, last) for lane in lanes]
-    samples = [emit.add(point, emit.mul(frame, hop)) for frame in frames]
-    parts = (
-        code.vector([code.number(2, code.index(point.type(part), n, 2)) for n in samples])
-        for part in (0, 1)
-    )
-    code.store(point, (_Lanes(emit, *parts) - code.spread(zero, zero)) * code.spread(*weight))
+    """Transform ``count`` frames. Lanes that are left over repeat the last."""
+    flat, offsets, samples_per_offset, window, roots, hop = frames
+    offset = work[-POINT:]
+    for lane in range(LANES):
+        sample = (first + min(lane, count - 1) * step) * hop
+        starts[lane] = 2 * sample
+        at = min(int((sample + len(window) // 4) / samples_per_offset), len(offsets) // 2 - 1)
+        offset[lane], offset[LANES + lane] = offsets[2 * at], offsets[2 * at + 1]
+    transform(work, flat, starts, offset, window, roots)
 
 
-def _emit_four(code: _Emitter, first: Any, stride: Any, _: Any, turn: Any) -> None:
-    def root(power: int) -> _Lanes:
-        return code.spread(
-            *(code.number(3, code.index(turn.type(part), turn, 2 * power)) for part in (0, 1))
-        )
-
-    points = [code.index(first, stride, n) for n in range(4)]
-    a, b, c, d = map(code.load, points)
-    even, odd, near, far = a + c, b + d, a - c, (b - d).times_minus_i()
-    results = even + odd, (even - odd) * root(2), (near + far) * root(1), (near - far) * root(3)
-    for point, result in zip(points, results, strict=True):
-        code.store(point, result)
-
-
-def _emit_two(code: _Emitter, first: Any) -> None:
-    second = code.builder.add(first, first.type(1))
-    a, b = code.load(first), code.load(second)
-    code.store(first, a + b)
-    code.store(second, a - b)
-
-
-_gather: Any = intrinsic(
-    lambda _, work, point, flat, hop, last, zero, real, imaginary: _step(
-        _emit_gather, work, point, flat, hop, last, zero, real, imaginary
-    )
-)
-_butterfly_of_four: Any = intrinsic(
-    lambda _, work, first, stride, roots, turn: _step(_emit_four, work, first, stride, roots, turn)
-)
-_butterfly_of_two: Any = intrinsic(lambda _, work, first: _step(_emit_two, work, first))
+@subroutine
+def _aligned(count: int) -> Floats:
+    """Vectors that straddle two cache lines would take twice as long."""
+    spare = np.empty(count + _CACHE_LINE // 4, np.float32)
+    return spare[-np.intp(spare.ctypes.data) % _CACHE_LINE // 4 :][:count]

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
-import scipy.fft
+import scipy
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
 
@@ -17,7 +17,7 @@ from rotorwave.dsp.types import Doubles, Floats, Indices
 _BLOCK_SAMPLES = 1 << 17
 # Blocks to a thread's job. It is fixed, so that results do not depend on the number of cores.
 _JOB_BLOCKS = 8
-# The compiled kernel takes half a second to load, and works on eight frames of a column at once.
+# The compiled kernel takes a while to load, and works on up to 16 frames of a column at once.
 _MIN_LANE_SAMPLES, _MIN_LANE_FRAMES, _MAX_LANE_FFT = 1 << 20, 16, 4096
 
 
@@ -83,7 +83,7 @@ def spectrogram(
 
     window_energy = np.square(_interleaved_hann(n_fft)[::2], dtype=np.float64).sum()
     power *= (1 / (np.diff(edges) * window_energy * sample_rate_hz)).astype(np.float32)[:, None]
-    power = scipy.fft.fftshift(power, axes=-1)
+    power = np.fft.fftshift(power, axes=-1)
     if bins != n_fft:
         power = power.reshape(len(rows), columns, bins, n_fft // bins).mean(axis=-1)
     return power.reshape(*signal.shape[:-1], columns, bins).swapaxes(-1, -2)
@@ -147,11 +147,8 @@ def _pooled_power(signals: Floats, n_fft: int, hop: int, edges: Indices) -> Floa
 def _sum_in_lanes(signal: Floats, n_fft: int, hop: int, edges: Indices) -> Floats:
     from rotorwave.dsp import lane_fft
 
-    flat = lane_fft.as_input(signal)
-    window = _interleaved_hann(n_fft)[::2].astype(np.complex64).view(np.float32)
-    power = np.empty((len(edges) - 1, n_fft), np.float32)
-    lane_fft.sum_between(flat, window, *lane_fft.plan(n_fft), hop, edges, power)
-    return power
+    window = _interleaved_hann(n_fft)[::2].astype(np.complex64)
+    return lane_fft.power_between(signal.reshape(-1, 2), window, hop=hop, edges=edges)
 
 
 def _sum_blocks(frames: Floats, edges: Indices, block_frames: int) -> Floats:

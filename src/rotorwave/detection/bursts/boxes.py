@@ -1,364 +1,292 @@
 """Finding rectangles of excess power in a grid of cells whose noise has mean 1.
 
-Tiles of several shapes are tested at a constant false-alarm rate. From the strongest tile a
-rectangle is grown by likelihood, alternately in frequency and time, then blanked. Blanked cells
-count neither for nor against later rectangles, so a burst is followed through one that crosses it.
+From the strongest tile a rectangle is grown by likelihood, alternately in frequency and time, then
+blanked. Narrow peaks go first, so that a hop is not lost under a weaker packet; then tiles of
+several shapes, the widest first.
 """
 
 import math
-from collections.abc import Sequence
 from functools import cache
-from typing import NamedTuple, cast
 
 import numpy as np
-from scipy import special
+from numpy.typing import NDArray
 
-from rotorwave.core.jit import compiled
-from rotorwave.detection.bursts.grid import FRAMES_PER_COLUMN, CellGrid
-from rotorwave.dsp.types import Doubles, Floats, Indices
+from rotorwave.core.jit import compiled, subroutine
+from rotorwave.detection.bursts.edges import Profiles, fit_band, fit_time, skirt
+from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.detection.bursts.profiles import (
+    BOX,
+    Boxes,
+    Edges,
+    Widths,
+    area,
+    background,
+    independent_powers,
+    mean_spectrum,
+    row_total,
+)
+from rotorwave.detection.bursts.tiles import tiles_above
+from rotorwave.detection.bursts.tones import continuation, second_tone
+from rotorwave.dsp.gamma import mean_quantile
+from rotorwave.dsp.types import Floats, Indices
 
 # Half a tile, as (columns, bins): video and DroneID, 802.11 packets, wide and narrow hops.
 _HALF_TILES = ((8, 32), (1, 32), (4, 4), (16, 1), (1, 4), (2, 1))
-_FALSE_TILE_CHANCE = 1e-9
+_HALF_PEAK_TILE, _LEAST_PEAK = (2, 2), 3.0
+FALSE_ALARM_CHANCE = 1e-9
 # The floor is an estimate, and its error does not average away in a large tile.
 _FLOOR_MARGIN = 1.03
-# Neighbouring bins of a Hann frame are correlated: this many make one independent look.
-_BINS_PER_LOOK = 1.94
-# Growth stops once the log-likelihood has fallen this far below its best.
-_GIVE_UP = 14.0
-# A strong burst ends where it falls to about a ninth of its level. Echoes notch a wide one deeper.
-_EDGE_RATIO, _WIDE_EDGE_RATIO = 30.0, 150.0
-_WIDE_HZ = 3.5e6
-_MAX_BOXES = 400
-# A function is compiled again for each plain integer that is passed to it.
-_DOWN, _UP = cast(list[int], np.array([-1, 1]))
-
-# (start, stop, low, high), in whole columns and bins.
-_Edges = tuple[int, int, int, int]
+_WIDE_HZ, _BACKGROUND_STEP_HZ = 3.5e6, 1e6
+# The widest LoRa, and what an oven sweeps in two columns.
+_JUMP_HZ, _TONE_HZ = 1.7e6, 1e6
+_MAX_BOXES, _MAX_PIECES, _MAX_ROUNDS, _REFITS = 800, 64, 60, 4
 
 
-class Box(NamedTuple):
-    """Edges in columns and bins. ``snr`` is linear; a hidden end may lie further out.
+def widths_of(grid: CellGrid) -> Widths:
+    wide, step, jump, tone = (
+        round(hz / grid.bin_hz) for hz in (_WIDE_HZ, _BACKGROUND_STEP_HZ, _JUMP_HZ, _TONE_HZ)
+    )
+    return Widths(wide, min(step, grid.bins // 8), jump, min(tone + 3, grid.bins // 3))
 
-    A ``flanked`` box has a stronger one at its side, and may go on under it.
+
+def find_boxes(
+    excess: Floats, searched: slice, widths: Widths, unfinished: Boxes
+) -> tuple[Boxes, Indices]:
+    """The boxes that reach into the ``searched`` columns, and what was blanked for them.
+
+    The first boxes are the ``unfinished`` ones, fitted anew. A blank is (start, stop, low, high,
+    box). ``excess`` is changed.
     """
+    if excess.ndim != 2 or excess.shape[1] % 32 or not excess.flags.c_contiguous:
+        raise ValueError(f"Cells of shape {excess.shape} are no grid.")
+    boxes, blanks = np.zeros(_MAX_BOXES, BOX), np.empty((4 * _MAX_BOXES, 5), np.intp)
+    known, counts = len(unfinished), np.array([len(unfinished), 0])
+    boxes[:known] = unfinished
+    tails = boxes["tail"][:known].clip(0, (len(excess),) * 2 + (excess.shape[1],) * 2)
+    narrow = tails[:, 3] - tails[:, 2] <= widths.wide
 
-    start: float
-    stop: float
-    low: float
-    high: float
-    snr: float
-    start_hidden: bool
-    stop_hidden: bool
-    flanked: bool
+    def take(seeds: Indices, places: Indices, least: float, on_top: bool) -> None:
+        if len(seeds):
+            _take_all(excess, seeds, places, least, on_top, *widths, boxes, blanks, counts)
 
+    def search(half: tuple[int, int], least: float, step: int) -> None:
+        seeds = tiles_above(excess[searched.start : searched.stop + half[0]], half, least, step)
+        seeds[:, :2] += searched.start
+        take(seeds, np.full(len(seeds), -1), least, bool(step))
 
-class Search:
-    """One block's cells, and then some of the next block's, into which its bursts may run on."""
-
-    def __init__(self, parts: Sequence[Floats], floor: Floats, grid: CellGrid) -> None:
-        self._grid, self._owned_columns = grid, len(parts[0])
-        self._excess = np.empty((sum(map(len, parts)), grid.bins), np.float32)
-        self._visible = np.ones_like(self._excess)
-        for first, part in zip((0, len(parts[0])), parts, strict=False):
-            _divide(part, floor, self._excess[first:])
-
-    def boxes(self) -> list[Box]:
-        """The bursts that reach into the first block."""
-        found = np.empty((_MAX_BOXES, len(Box._fields)))
-        count, wide_bins = 0, _WIDE_HZ / self._grid.bin_hz
-        for columns, bins in _HALF_TILES:
-            least = _threshold(2 * columns, 2 * bins, _FALSE_TILE_CHANCE, _FLOOR_MARGIN)
-            seeds = self._tiles_above(least, columns, bins)
-            shape = 2 * columns, 2 * bins
-            count += _take_all(
-                self._excess, self._visible, seeds, shape, least, wide_bins, found[count:]
-            )
-        start, stop, low, high, snr = found[:count].T[:5]
-        looks = _looks(stop - start, high - low)
-        real = snr > _FLOOR_MARGIN * special.gammainccinv(looks, _FALSE_TILE_CHANCE) / looks - 1
-        rows = found[:count][real]
-        return [Box(*row) for row in rows[~_are_shadows(rows)].tolist()]
-
-    def _tiles_above(self, least: float, columns: int, bins: int) -> Indices:
-        """The (start, low) of each, strongest first. Tiles overlap by half both ways."""
-        tiles = _tile_means(self._excess[: self._owned_columns + 2 * columns], columns, bins)
-        seeds = np.flatnonzero(tiles > least)
-        seeds = seeds[np.argsort(-tiles.ravel()[seeds])]
-        return np.column_stack(np.divmod(seeds, max(tiles.shape[1], 1))) * (columns, bins)
+    take(tails[narrow], np.flatnonzero(narrow), 0.0, True)
+    search(_HALF_PEAK_TILE, _LEAST_PEAK, widths.step)
+    take(tails[~narrow], np.flatnonzero(~narrow), 0.0, False)
+    for half in _HALF_TILES:
+        search(half, _tile_threshold(*half), 0)
+    return boxes[: counts[0]], blanks[: counts[1]]
 
 
-def _looks(columns: Doubles, bins: Doubles) -> Doubles:
-    return FRAMES_PER_COLUMN * columns * bins * bins / np.maximum(bins, _BINS_PER_LOOK * bins - 1)
+def are_significant(boxes: Boxes) -> NDArray[np.bool_]:
+    sizes = zip(
+        (boxes["stop"] - boxes["start"]).tolist(),
+        (boxes["high"] - boxes["low"]).tolist(),
+        strict=True,
+    )
+    return boxes["snr"] > [_threshold(max(1, round(c)), max(1, round(b))) for c, b in sizes]
+
+
+def _tile_threshold(columns: int, bins: int) -> float:
+    return _threshold(2 * columns, 2 * bins)
 
 
 @cache
-def _threshold(columns: int, bins: int, chance: float, margin: float) -> float:
-    """The mean excess that noise passes in a tile with the given chance."""
-    looks = _looks(np.array(columns), np.array(bins))
-    return float(margin * special.gammainccinv(looks, chance) / looks - 1)
-
-
-def _are_shadows(rows: Doubles) -> np.ndarray:
-    """Which boxes are the side lobes, mirror images and key clicks of much stronger bursts."""
-    start, stop, low, high, snr = rows.T[:5]
-    slack = np.maximum(2.0, 0.06 * (stop - start))
-    same_start, same_stop = (abs(edge[:, None] - edge) <= slack for edge in (start, stop))
-    within = (start[:, None] >= start - slack) & (stop[:, None] <= stop + slack)
-    click = ((stop - start) <= 3)[:, None] & (same_start | same_stop)
-    gap = np.maximum(low[:, None] - high, low - high[:, None])
-    beside = gap < np.maximum(high - low, (high - low)[:, None])
-    ratio = snr / snr[:, None]
-    shadow = (ratio > 12) & ((same_start & same_stop) | (within & click))
-    shadow |= (ratio > 100) & within & beside
-    return shadow.any(axis=1)
-
-
-@compiled
-def _divide(cells: Floats, floor: Floats, excess: Floats) -> None:
-    for column in range(len(cells)):
-        for k in range(len(floor)):
-            excess[column, k] = cells[column, k] / floor[k] - np.float32(1)
-
-
-@compiled
-def _tile_means(excess: Floats, columns: int, bins: int) -> Floats:
-    rows, places = len(excess) // columns, excess.shape[1] // bins
-    tiles = np.empty((max(rows - 1, 0), max(places - 1, 0)), np.float32)
-    spectrum, halves = np.empty(excess.shape[1], np.float32), np.empty((2, places), np.float32)
-    scale = np.float32(0.25 / (columns * bins))
-    for row in range(rows):
-        _sum_columns(excess, row * columns, (row + 1) * columns, spectrum)
-        now, before = halves[row % 2], halves[1 - row % 2]
-        # Spelling out the narrow tiles lets them vectorise.
-        if bins == 1:
-            for k in range(places):
-                now[k] = spectrum[k]
-        elif bins == 4:
-            for k in range(places):
-                now[k] = _sum(spectrum, 4 * k, 4 * k + 4)
-        else:
-            for k in range(places):
-                now[k] = _sum(spectrum, k * bins, (k + 1) * bins)
-        for k in range(places - 1 if row else 0):
-            tiles[row - 1, k] = scale * (now[k] + now[k + 1] + before[k] + before[k + 1])
-    return tiles
-
-
-@compiled
-def _sum(values: Floats, start: int, stop: int) -> np.float32:
-    total = np.float32(0)
-    # Unsigned indices cannot count from the end, which lets the loop vectorise.
-    for i in range(np.uintp(start), np.uintp(stop)):
-        total += values[i]
-    return total
-
-
-@compiled
-def _sum_columns(cells: Floats, start: int, stop: int, total: Floats) -> None:
-    total[:] = 0
-    for column in range(start, stop):
-        row = cells[column]
-        for k in range(len(total)):
-            total[k] += row[k]
+def _threshold(columns: int, bins: int) -> float:
+    """The mean excess that noise passes with `FALSE_ALARM_CHANCE`."""
+    return _FLOOR_MARGIN * mean_quantile(independent_powers(columns, bins), FALSE_ALARM_CHANCE) - 1
 
 
 @compiled
 def _take_all(
     excess: Floats,
-    visible: Floats,
     seeds: Indices,
-    shape: tuple[int, int],
+    places: Indices,
     least: float,
-    wide_bins: float,
-    found: Doubles,
+    on_top: bool,
+    wide: int,
+    step: int,
+    jump: int,
+    tone: int,
+    boxes: Boxes,
+    blanks: Indices,
+    counts: Indices,
+) -> None:
+    """Grow each seed into the box at its place, or into a new one if that is -1."""
+    a, b = np.empty((5, excess.shape[1]), np.float32), np.ones((4, len(excess)), np.float32)
+    work = Profiles(a[0], a[1], a[2], a[3], a[4], b[0], b[1], b[2], b[3])
+    widths = Widths(wide, step, jump, tone)
+    for n in range(len(seeds)):
+        start, stop, low, high = seeds[n, 0], seeds[n, 1], seeds[n, 2], seeds[n, 3]
+        place, seed = places[n], (start, stop, low, high)
+        if start >= stop or low >= high or counts[1] + _MAX_PIECES > len(blanks):
+            continue
+        if place < 0:
+            (power, seen), cells = _seen_power(excess, seed), (stop - start) * (high - low)
+            # Tiles that are now half blanked are left to their neighbours and to smaller shapes.
+            if counts[0] == len(boxes) or 2 * seen <= cells or power <= least * cells:
+                continue
+            place = counts[0]
+            counts[0] += 1
+        elif high - low <= wide:
+            # The band that it had is surer than what the last few columns show of it.
+            start, stop, _ = fit_time(excess, seed, widths, work)
+            seed = start, stop, low, high
+        room = blanks[counts[1] :]
+        pieces = _take(excess, seed, on_top, widths, work, boxes[place], room)
+        room[:pieces, 4] = place
+        counts[1] += pieces
+
+
+@subroutine
+def _seen_power(excess: Floats, seed: Edges) -> tuple[float, float]:
+    start, stop, low, high = seed
+    power = seen = 0.0
+    for column in range(start, stop):
+        more = row_total(excess, column, low, high)
+        power, seen = power + more[0], seen + more[1]
+    return power, seen
+
+
+@subroutine
+def _take(
+    excess: Floats,
+    seed: Edges,
+    on_top: bool,
+    widths: Widths,
+    work: Profiles,
+    box: np.void,
+    blanks: Indices,
 ) -> int:
-    """Grow each seed that is still there into a row of ``found``, and return how many."""
-    count, area = 0, shape[0] * shape[1]
-    for seed in range(len(seeds)):
-        start, low = seeds[seed, 0], seeds[seed, 1]
-        total = seen = np.float32(0)
-        for column in range(start, start + shape[0]):
-            total += _sum(excess[column], low, low + shape[1])
-            seen += _sum(visible[column], low, low + shape[1])
-        # Tiles that are now half blanked are left to their neighbours and to smaller shapes.
-        if count < len(found) and 2 * seen > area and total > least * area:
-            edges = start, start + shape[0], low, low + shape[1]
-            _take(excess, visible, edges, wide_bins, found[count])
-            count += 1
-    return count
+    """Grow a tile into a box and blank it. A wide sweep is taken in pieces, to spare the rest."""
+    _put(blanks[0], seed)
+    piece, pieces, energy = 0, 1, 0.0
+    while piece < pieces:
+        seed = blanks[piece, 0], blanks[piece, 1], blanks[piece, 2], blanks[piece, 3]
+        if piece and _seen_power(excess, seed)[0] < _LEAST_PEAK * (seed[1] - seed[0]):
+            piece += 1
+            continue
+        edges, level, swept, pieces = _grow(
+            excess, seed, box["swept"], on_top, widths, work, blanks, pieces
+        )
+        start, stop, low, high = edges
+        mean_spectrum(excess, start, stop, work.clear, work.spectrum, work.seen)
+        box["swept"] = swept
+        _measure(excess, edges, level, widths, work, box, piece == 0)
+        work.free[start:stop], energy = 0, energy + level * (stop - start) * (high - low)
+        under = background(work.spectrum, low, high, widths.step) * (high - low <= widths.wide)
+        first = max(low - skirt(work.spectrum, low - 1, -1, level, high - low, under), 0)
+        last = min(high + skirt(work.spectrum, high, 1, level, high - low, under), excess.shape[1])
+        # The columns in which it starts and ends are only partly filled.
+        start, stop = max(start - 1, 0), min(stop + 1, len(excess))
+        for column in range(np.uintp(start), np.uintp(stop)):
+            for k in range(np.uintp(first), np.uintp(last)):
+                excess[column, k] = 0
+        _put(blanks[piece], (start, stop, first, last))
+        piece += 1
+    work.free[:] = 1
+    if pieces > 1:
+        box["snr"] = energy / area(box)
+    return pieces
 
 
-@compiled
-def _take(excess: Floats, visible: Floats, edges: _Edges, wide_bins: float, box: Doubles) -> None:
-    """Grow a tile into a box, and blank it."""
-    start, stop, low, high = edges
-    spectrum, envelope = np.empty(excess.shape[1], np.float32), np.zeros(len(excess), np.float32)
-    for _ in range(3):
-        low, high = _fit_band(excess, visible, (start, stop, low, high), wide_bins, spectrum)
+@subroutine
+def _grow(
+    excess: Floats,
+    seed: Edges,
+    swept: bool,
+    on_top: bool,
+    widths: Widths,
+    work: Profiles,
+    pending: Indices,
+    count: int,
+) -> tuple[Edges, float, bool, int]:
+    """The edges and level, and whether the tone moved. Where it moves too far is left pending."""
+    start, stop, low, high = seed
+    work.clear[start:stop], level, unsettled = 1, 0.0, 0
+    for _ in range(_MAX_ROUNDS):
+        low, high = fit_band(excess, (start, stop, low, high), swept, on_top, widths, work)
         before = start, stop
-        start, stop = _fit_time(excess, visible, (start, stop, low, high), envelope)
-        if abs(start - before[0]) + abs(stop - before[1]) <= 0.2 * (stop - start):
+        start, stop, level = fit_time(excess, (start, stop, low, high), widths, work)
+        edges, moved = (start, stop, low, high), abs(start - before[0]) + abs(stop - before[1])
+        if moved > 0.2 * (stop - start) and unsettled < _REFITS:
+            unsettled += 1
+            continue
+        if high - low > widths.wide:
             break
-    level = max(float(_sum(envelope, start, stop)) / (stop - start), 1e-9)
+        lowest, highest = second_tone(excess, edges, level, widths, work)
+        first, last = (low, high) if lowest == highest else (min(low, lowest), max(high, highest))
+        if last - first > widths.wide:
+            first, last = low, high
+        waiting = count
+        for step in (-1, 1):
+            part = continuation(excess, edges, level, step, widths, work)
+            if part[0] == part[1]:
+                continue
+            if max(last, part[3]) - min(first, part[2]) <= widths.jump + 4:
+                first, last = min(first, part[2]), max(last, part[3])
+            elif 2 * max(part[2] - high, low - part[3]) <= widths.tone and waiting < _MAX_PIECES:
+                _put(pending[waiting], part)
+                waiting += 1
+        if last - first == high - low:
+            return edges, level, swept or waiting > count, waiting
+        low, high, swept, unsettled = first, last, True, 0
+    return (start, stop, low, high), level, swept, count
 
-    box[0], box[1], box[4] = start, stop, level
+
+@subroutine
+def _put(row: Indices, edges: Edges) -> None:
+    row[0], row[1], row[2], row[3] = edges
+
+
+@subroutine
+def _measure(
+    excess: Floats,
+    edges: Edges,
+    level: float,
+    widths: Widths,
+    work: Profiles,
+    box: np.void,
+    first_piece: bool,
+) -> None:
+    """Refine the edges to fractions of a cell, and make the box take them in."""
+    start, stop, low, high = edges
+    begin, end, spectrum = float(start), float(stop), work.spectrum
     # The power in the outermost columns says how much of them the burst fills.
-    if stop - start > 2 and level * math.sqrt(_looks_per_bin(high - low) * (high - low)) > 4:
-        box[0] += 1 - _filled(envelope, start, level) - _filled(envelope, start - 1, level)
-        box[1] -= 1 - _filled(envelope, stop - 1, level) - _filled(envelope, stop, level)
+    if stop - start > 2 and level * math.sqrt(independent_powers(1.0, float(high - low))) > 4:
+        begin += 1 - _filled(work, start, level) - _filled(work, start - 1, level)
+        end -= 1 - _filled(work, stop - 1, level) - _filled(work, stop, level)
+    # A tone's band has grown to wherever it might have gone. It ends where the tone really went.
+    for _ in range(high - low - 2 if box["swept"] else 0):
+        if spectrum[low] < min(level / 10, spectrum[high - 1]):
+            low += 1
+        elif spectrum[high - 1] < level / 10:
+            high -= 1
+    level *= (edges[3] - edges[2]) / (high - low)
     weight = moment = 0.0
-    for k in range(low, high if high - low < wide_bins else low):
+    for k in range(low, high if high - low < widths.wide and not box["swept"] else low):
         weight += max(spectrum[k], 0)
         moment += max(spectrum[k], 0) * (k - (low + high - 1) / 2)
     shift = moment / weight if weight else 0.0
-    box[2], box[3] = low + shift, high + shift
-    # A spur or a narrow hop beside a wide burst does not hide its end.
-    box[5] = start == 0 or 2 * _sum(visible[start - 1], low, high) < high - low
-    box[6] = stop == len(excess) or 2 * _sum(visible[stop], low, high) < high - low
-    below, above = max(low - 2, 0), min(high + 1, len(spectrum) - 1)
-    box[7] = not (visible[(start + stop) // 2, below] and visible[(start + stop) // 2, above])
-
-    first = max(low - _skirt(spectrum, low - 1, _DOWN, level, high - low), 0)
-    last = min(high + _skirt(spectrum, high, _UP, level, high - low), len(spectrum))
-    # The columns in which it starts and ends are only partly filled.
-    for column in range(max(start - 1, 0), min(stop + 1, len(excess))):
-        for k in range(np.uintp(first), np.uintp(last)):
-            excess[column, k] = visible[column, k] = 0
+    if first_piece or begin < box["start"]:
+        box["start"], box["start_hidden"] = begin, start == 0 or not work.clear[start - 1]
+    if first_piece or end > box["stop"]:
+        box["stop"], box["stop_hidden"] = end, stop == len(excess) or not work.clear[stop]
+        _put(box["tail"], edges)
+    box["low"] = low + shift if first_piece else min(box["low"], low)
+    box["high"] = high + shift if first_piece else max(box["high"], high)
+    if first_piece:
+        below, above = max(low - 2, 0), min(high + 1, len(spectrum) - 1)
+        middle = excess[(start + stop) // 2]
+        box["snr"], box["flanked"] = level, middle[below] == 0 or middle[above] == 0
 
 
-@compiled
-def _filled(envelope: Floats, column: int, level: float) -> float:
-    return min(max(envelope[column] / level, 0.0), 1.0) if 0 <= column < len(envelope) else 0.0
-
-
-@compiled
-def _looks_per_bin(bins: int) -> float:
-    return FRAMES_PER_COLUMN * bins / max(bins, _BINS_PER_LOOK * bins - 1)
-
-
-@compiled
-def _fit_band(
-    excess: Floats, visible: Floats, edges: _Edges, wide_bins: float, spectrum: Floats
-) -> tuple[int, int]:
-    start, stop, low, high = edges
-    seen, score = np.empty(len(spectrum), np.float32), np.empty(len(spectrum), np.float32)
-    _sum_columns(visible, start, stop, seen)
-    _sum_columns(excess, start, stop, spectrum)
-    for k in range(len(spectrum)):
-        spectrum[k] /= max(seen[k], np.float32(1))
-    low, high, level = _core(spectrum, low, high)
-    if level > 2 and stop - start >= 12:
-        _keep_what_lasts(excess, visible, (start, stop, low, high), level, spectrum)
-    model = _model(level, _WIDE_EDGE_RATIO if high - low > wide_bins else _EDGE_RATIO)
-    # Empty subcarriers and the dip between two tones are no edge.
-    least = -_GIVE_UP / (1.5 + 0.15 * (high - low))
-    for k in range(len(spectrum)):
-        looks = seen[k] * (FRAMES_PER_COLUMN / _BINS_PER_LOOK)
-        score[k] = max(_log_likelihood(spectrum[k], looks, model), least)
-    return low - _reach(score, low - 1, _DOWN), high + _reach(score, high, _UP)
-
-
-@compiled
-def _fit_time(excess: Floats, visible: Floats, edges: _Edges, envelope: Floats) -> tuple[int, int]:
-    start, stop, low, high = edges
-    reach, looks_per_bin = 32 + stop - start, _looks_per_bin(high - low)
-    while True:
-        first, last = max(start - reach, 0), min(stop + reach, len(excess))
-        seen, score = np.empty(last - first, np.float32), np.empty(last - first, np.float32)
-        for column in range(first, last):
-            seen[column - first] = _sum(visible[column], low, high)
-            envelope[column] = _sum(excess[column], low, high) / max(seen[column - first], 1)
-        core_start, core_stop, level = _core(envelope, start, stop)
-        model = _model(level, _EDGE_RATIO)
-        for i in range(last - first):
-            score[i] = _log_likelihood(envelope[first + i], seen[i] * looks_per_bin, model)
-            # A much stronger stretch is another transmitter's.
-            if envelope[first + i] > 6 * level + 6:
-                score[i] = -1
-        # The core may span a pause between two packets, so growth starts from one column.
-        anchor = core_start - first
-        for i in range(anchor, core_stop - first):
-            anchor = i if score[i] > score[anchor] else anchor
-        begin = first + anchor - _reach(score, anchor - 1, _DOWN)
-        end = first + anchor + 1 + _reach(score, anchor + 1, _UP)
-        if (begin > first + 16 or first == 0) and (end < last - 16 or last == len(excess)):
-            return begin, end
-        reach *= 4
-
-
-@compiled
-def _core(profile: Floats, first: int, last: int) -> tuple[int, int, float]:
-    """The run in ``first:last`` that a matched filter would pick, and its mean."""
-    running = np.zeros(last - first + 1)
-    for i in range(last - first):
-        running[i + 1] = running[i] + profile[first + i]
-    best, start, stop = -np.inf, 0, 1
-    for power in range(int(math.log(last - first) / math.log(1.5)) + 2):
-        size = min(round(1.5**power), last - first)
-        weight = 1 / math.sqrt(size)
-        for at in range(0, last - first - size + 1, max(1, size // 6)):
-            fit = (running[at + size] - running[at]) * weight
-            if fit > best:
-                best, start, stop = fit, at, at + size
-    return first + start, first + stop, max((running[stop] - running[start]) / (stop - start), 1e-3)
-
-
-@compiled
-def _model(level: float, edge_ratio: float) -> tuple[float, float, float, float]:
-    """The terms of `_log_likelihood` for a burst of this level."""
-    inside = 1 + level
-    outside = max(1.0, inside / edge_ratio)
-    slope = 1 / outside - 1 / inside
-    # Crossing blanked cells costs a little, so that a burst does not run on under them for ever.
-    return 2 * inside, math.log(inside / outside) / slope - 1, slope, min(0.1, 0.1 * level)
-
-
-@compiled
-def _log_likelihood(excess: float, looks: float, model: tuple[float, float, float, float]) -> float:
-    """That an element belongs to the burst and not to its surroundings."""
-    limit, midpoint, slope, toll = model
-    return (min(excess, limit) - midpoint) * looks * slope - toll
-
-
-@compiled
-def _reach(score: Floats, first: int, step: int) -> int:
-    """How many elements to take so that their sum is greatest, looking past small dips only."""
-    total = best = 0.0
-    taken, at = 0, first
-    while 0 <= at < len(score) and total >= best - _GIVE_UP:
-        total += score[at]
-        at += step
-        if total > best:
-            best, taken = total, abs(at - first)
-    return taken
-
-
-@compiled
-def _keep_what_lasts(
-    excess: Floats, visible: Floats, edges: _Edges, level: float, spectrum: Floats
-) -> None:
-    """What lies beside a burst at only one of its ends is another burst, not its edge or skirt."""
-    start, stop, low, high = edges
-    part, seen = np.empty(len(spectrum), np.float32), np.empty(len(spectrum), np.float32)
-    count = (stop - start) // 4
-    for first in (start + 1, stop - 1 - count):
-        _sum_columns(excess, first, first + count, part)
-        _sum_columns(visible, first, first + count, seen)
-        if 2 * _sum(part, low, high) > level * _sum(seen, low, high):
-            for k in range(len(spectrum)):
-                if 2 * seen[k] > count and not low <= k < high:
-                    spectrum[k] = min(spectrum[k], 0.2 + 3 * max(part[k], 0) / seen[k])
-
-
-@compiled
-def _skirt(spectrum: Floats, first: int, step: int, level: float, width: int) -> int:
-    """How many bins beyond a burst's edge hold its falling skirt."""
-    lowest, count = np.inf, 0
-    while count < 2 * width + 2 and 0 <= first + step * count < len(spectrum):
-        value = spectrum[first + step * count]
-        lowest = min(lowest, value)
-        if value < 0.3 or value > min(4 * lowest + 1, level / 2):
-            break
-        count += 1
-    return 1 + count
+@subroutine
+def _filled(work: Profiles, column: int, level: float) -> float:
+    if not (0 <= column < len(work.envelope) and work.clear[column]):
+        return 0.0
+    return min(max(work.envelope[column] / level, 0.0), 1.0)

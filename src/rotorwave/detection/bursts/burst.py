@@ -6,19 +6,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from rotorwave.core.units import format_duration, format_rounded
-from rotorwave.detection.bursts.boxes import Box
 from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.dsp.running import running_median
 from rotorwave.dsp.types import Floats
 from rotorwave.links import Mode
 
 # Receivers' filters begin to fall about this far from the centre, as a share of the rate.
-_PASSBAND_EDGE = 0.42
+PASSBAND_EDGE = 0.42
 # A steady signal is reported without a name only if it stands this far above the rest of the band.
 _STEADY_RATIO = 10.0
-_SPUR_BINS = 4
+SPUR_BINS = 4
 
 
 @lru_cache(maxsize=1024)
@@ -93,33 +92,16 @@ class Sighting(NamedTuple):
     evidence: str
 
 
-def burst_of(box: Box, *, first_s: float, grid: CellGrid, floor: Floats) -> Burst:
-    low_hz, high_hz = grid.edge_hz(box.low), grid.edge_hz(box.high)
-    cut = max(-low_hz, high_hz) > _PASSBAND_EDGE * grid.sample_rate_hz
-    if not cut and box.high - box.low > 16:
-        # A filter may be much narrower than the rate; the noise then falls away beside the box.
-        low, high = round(box.low), round(box.high)
-        beside = min(floor[max(low - 3, 0)], floor[min(high + 2, grid.bins - 1)])
-        cut = bool(beside < 0.3 * floor[(low + high) // 2 - 4 : (low + high) // 2 + 5].min())
-    start_s, stop_s = (first_s + column * grid.column_s for column in (box.start, box.stop))
-    hidden = bool(box.start_hidden), bool(box.stop_hidden)
-    return Burst(start_s, stop_s, low_hz, high_hz, box.snr, *hidden, cut, bool(box.flanked))
-
-
-def is_spur(box: Box) -> bool:
-    return box.start_hidden and box.stop_hidden and box.high - box.low <= _SPUR_BINS
-
-
 def steady_bands(floor: Floats, grid: CellGrid) -> list[tuple[Burst, bool]]:
     """Where a signal may hide in the floor itself, and whether it surely is one.
 
     The passband as a whole is always among them, since its level may be noise or a signal.
     """
-    smooth = ndimage.median_filter(floor, 2 * _SPUR_BINS + 1, mode="nearest")
-    lowest, typical, high = np.quantile(smooth, [0.02, 0.5, 0.75])
-    runs = ndimage.find_objects(ndimage.label(smooth > _STEADY_RATIO * typical)[0])
+    smooth = running_median(floor, 2 * SPUR_BINS + 1)
+    lowest, typical, high = np.sort(smooth)[[len(smooth) * n // 100 for n in (2, 50, 75)]]
+    runs = np.flatnonzero(np.diff(smooth > _STEADY_RATIO * typical, prepend=False, append=False))
     passband = np.flatnonzero(smooth > high / _STEADY_RATIO)
-    bands = [(run.start, run.stop, typical, True) for (run,) in runs]
+    bands = [(low, stop, typical, True) for low, stop in runs.reshape(-1, 2).tolist()]
     bands.append((int(passband[0]), int(passband[-1]) + 1, lowest, False))
     return [
         (
@@ -131,7 +113,7 @@ def steady_bands(floor: Floats, grid: CellGrid) -> list[tuple[Burst, bool]]:
                 float(floor[low:stop].mean() / noise - 1),
                 start_hidden=True,
                 stop_hidden=True,
-                cut=stop - low > 2 * _PASSBAND_EDGE * grid.bins,
+                cut=stop - low > 2 * PASSBAND_EDGE * grid.bins,
                 steady=True,
             ),
             sure,

@@ -9,17 +9,30 @@ from rotorwave.dsp.types import Floats
 # Smaller changes are the scatter of the estimates.
 _LEAST_STEP = math.log(1.12)
 _PROBED_BINS = 64
+# A step of gain moves nearly every bin, and most of them alike. A long burst spares this share of
+# them, or else its skirts move each by another amount.
+_UNMOVED_SHARE, _ALIKE, _SPLATTER = 0.2, 1.25, 10.0
 
 
 def gain_between(level: Floats, other: Floats) -> float:
-    """The power gain from one quiet level to another. Signals change too few bins to matter."""
-    return float(np.median(other.astype(np.float64) / level))
+    """The power gain from one quiet level to another."""
+    gains = every = np.sort(other.astype(np.float64) / level)
+    first, last = gains.searchsorted((math.exp(-_LEAST_STEP), math.exp(_LEAST_STEP)))
+    if last - first > _UNMOVED_SHARE * len(gains):
+        gains = gains[first:last]
+    gain, few = float(gains[len(gains) // 2]), len(every) // 20
+    first, last = gains.searchsorted((gain / _ALIKE, gain * _ALIKE))
+    # The whole band may also rise and fall with the splatter of one strong burst.
+    splatter = every[-1 - few] > _SPLATTER * gain > _SPLATTER * _ALIKE or (
+        every[few] < gain / _SPLATTER < 1 / (_SPLATTER * _ALIKE)
+    )
+    return 1.0 if splatter or 2 * (last - first) < len(gains) else gain
 
 
-def without_steps(cells: Floats, level: Floats, before: Floats, after: Floats) -> Floats:
-    """A block's cells at the gain of its quiet ``level``, given those of the blocks around it."""
-    for neighbour, direction in ((before, 1), (after, -1)):
-        step = math.log(gain_between(level, neighbour))
+def without_steps(cells: Floats, level: Floats, before: float, after: float) -> Floats:
+    """A batch's cells at the gain of its quiet ``level``, given the gains to those around it."""
+    for gain, direction in ((before, 1), (after, -1)):
+        step = math.log(gain)
         if abs(step) < _LEAST_STEP:
             continue
         probed = slice(None, None, max(1, len(level) // _PROBED_BINS))

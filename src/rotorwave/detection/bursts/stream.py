@@ -4,16 +4,18 @@ from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.parallel import available_workers
-from rotorwave.detection.bursts.beacons import BeaconFinder
+from rotorwave.detection.bursts.beacons import Beacons, Chirps
 from rotorwave.detection.bursts.burst import Burst, Sighting
 from rotorwave.detection.bursts.finder import BurstFinder
 from rotorwave.detection.bursts.grid import Batch, CellGrid, read_batches
-from rotorwave.detection.bursts.survey import Survey, survey_block
+from rotorwave.detection.bursts.line_rate import Video
+from rotorwave.detection.bursts.spectrogram import Spectrogram, spectrogram_of
 from rotorwave.detection.bursts.video import VideoSearch
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.links import Mode
@@ -30,6 +32,7 @@ class BatchResult:
     """What one batch holds. Times count from the stream's first sample.
 
     ``batches`` are this one and its neighbours. ``video_searched`` is true several times a second.
+    ``bursts`` are those that have ended, so a long one may start many batches earlier.
     """
 
     start_s: float
@@ -44,8 +47,18 @@ class BatchResult:
     video_searched: bool
 
     def read(self, start: int, stop: int) -> Samples:
-        """Samples of the batch and its neighbours, and zeros beyond them."""
+        """Samples of the batch and its neighbours, without DC, and zeros beyond them."""
         return read_batches(self.batches, start, stop)
+
+
+class _Transformed(NamedTuple):
+    """What a batch shows alone. ``videos`` is None unless it was searched for them."""
+
+    stored: Batch
+    spectrogram: Spectrogram
+    chirps: Chirps
+    video_due: bool
+    videos: list[Video] | None
 
 
 class BurstStream:
@@ -61,13 +74,14 @@ class BurstStream:
             raise InputError(f"The sample rate is {sample_rate_hz}. Give one above zero.")
         self.grid = grid = CellGrid(float(sample_rate_hz))
         self._format = sample_format
-        self._beacons, self._video = BeaconFinder.for_table(modes, grid), VideoSearch(modes, grid)
-        self._finder = BurstFinder(grid, self._video)
+        self._beacons, self._video = Beacons(modes, grid), VideoSearch(modes, grid)
+        self._finder = BurstFinder(grid, real_samples=sample_format.components == 1)
+        self._previous: tuple[Batch, ...] = ()
         self._transforms = ThreadPoolExecutor(min(_MAX_THREADS, max(1, available_workers() - 1)))
         self._searches = ThreadPoolExecutor(1)
         self._partial: list[Values] = []
         self._position = 0
-        self._latest: Future[Survey] | None = None
+        self._latest: Future[_Transformed] | None = None
         self._results: deque[Future[BatchResult]] = deque()
 
     def feed(self, values: Values | Samples, *, copy: bool = True) -> list[BatchResult]:
@@ -77,7 +91,7 @@ class BurstStream:
         """
         values, results = self._checked(values, copy), []
         while len(values):
-            wanted = self.grid.block_samples - sum(map(len, self._partial))
+            wanted = self.grid.batch_samples - sum(map(len, self._partial))
             self._partial.append(values[:wanted])
             if len(values) >= wanted:
                 self._submit()
@@ -120,37 +134,47 @@ class BurstStream:
         values = np.concatenate(self._partial) if len(self._partial) > 1 else self._partial[0]
         batch = Batch(self._position, values, self._format)
         self._partial, self._position = [], batch.stop
-        beacons = [finder for finder in self._beacons if finder.may_search(batch)]
-        video = self._video if self._video.is_due(batch) else None
-        self._advance(self._transforms.submit(survey_block, batch, self.grid, beacons, video))
+        due = self._beacons.may_search(batch), self._video.is_due(batch)
+        self._advance(self._transforms.submit(self._transform, batch, *due))
 
-    def _advance(self, following: Future[Survey] | None) -> None:
+    def _transform(self, stored: Batch, beacons_due: bool, video_due: bool) -> _Transformed:
+        spectrogram = spectrogram_of(stored, self.grid)
+        chirps = self._beacons.search(spectrogram.batch) if beacons_due else {}
+        videos = self._video.search(spectrogram.batch) if video_due else None
+        return _Transformed(stored, spectrogram, chirps, video_due, videos)
+
+    def _advance(self, following: Future[_Transformed] | None) -> None:
         """The latest batch can be searched once it is known what follows it."""
         latest, self._latest = self._latest, following
         if latest:
             self._results.append(self._searches.submit(self._search, latest, following))
 
-    def _search(self, latest: Future[Survey], following: Future[Survey] | None) -> BatchResult:
-        found = self._finder.find(latest.result(), following.result() if following else None)
-        survey, batch, sightings = found.survey, found.survey.block, list(found.videos)
-        videos = [seen.burst for seen in sightings if seen.burst.snr > 1]
-        bursts = [
-            burst
-            for burst in found.bursts
-            if burst.snr >= 3 or not any(v.low_hz < burst.center_hz < v.high_hz for v in videos)
-        ]
-        for finder in self._beacons:
-            sightings += finder.find(survey.leads.get(finder, ()), bursts, found.blocks)
-            bursts = [burst for burst in bursts if not finder.covers(burst)]
+    def _search(
+        self, latest: Future[_Transformed], following: Future[_Transformed] | None
+    ) -> BatchResult:
+        now, after = latest.result(), following.result() if following else None
+        batch, dc_left = now.spectrogram.batch, now.spectrogram.dc_left
+        batches = (*self._previous, batch, *([after.spectrogram.batch] if after else []))
+        self._previous = (batch,) if after else ()
+        start_s, stop_s = (n / self.grid.sample_rate_hz for n in (batch.start, batch.stop))
+
+        cells, floor = self._finder.update_floor(
+            now.spectrogram, after.spectrogram if after else None
+        )
+        if now.videos is not None:
+            self._video.update(now.videos, cells, floor)
+        bursts = self._finder.find(start_s, self._video.floor_above(floor, cells), dc_left)
+        chirps = [now.chirps, after.chirps if after else {}]
+        beacons, bursts = self._beacons.find(batch, chirps, bursts, batches)
         return BatchResult(
-            batch.start / self.grid.sample_rate_hz,
-            batch.stop / self.grid.sample_rate_hz,
-            batch,
-            found.blocks,
-            survey.cells,
-            found.floor,
-            survey.damaged_samples,
-            bursts,
-            sightings,
-            survey.looked,
+            start_s,
+            stop_s,
+            batch if now.spectrogram.damaged_samples else now.stored,
+            batches,
+            cells,
+            floor,
+            now.spectrogram.damaged_samples,
+            self._video.uncovered(bursts),
+            self._video.during(batch) + beacons,
+            now.video_due,
         )

@@ -6,10 +6,9 @@ from functools import cache, cached_property
 import numpy as np
 import scipy.fft
 
-from rotorwave.detection.bursts.fourier import pooled_power
+from rotorwave.dsp.lane_fft import pooled_power
 from rotorwave.dsp.types import Floats, Mask, Samples
 from rotorwave.features.signature.scales import neighbourhood, pooled, power_spectrum
-from rotorwave.recordings.sample_format import SampleFormat
 
 # Widths of the bands that are searched, of the 32 that make the whole.
 BAND_WIDTHS = (1, 3, 10, 28)
@@ -24,13 +23,12 @@ _DYNAMIC_RANGE = 1e-5
 _BURST_SIGMAS = 4.6
 # What is this far above the floor is blanked in the faint layer.
 _STRONG = 3.0
-_COMPLEX = SampleFormat.parse("cf32")
 
 
 def frame_power(samples: Samples, window: Samples, frames: int) -> Floats:
     """Mean power spectra of each so many frames, (rows, bins), zero frequency first."""
     pairs = samples.view(np.float32).reshape(-1, 2)
-    return pooled_power(pairs, _COMPLEX, window / np.float32(frames**0.5), pooled=frames)
+    return pooled_power(pairs, window / np.float32(frames**0.5), pooled=frames)
 
 
 @dataclass(frozen=True)
