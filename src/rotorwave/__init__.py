@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from rotorwave.api.history import history
     from rotorwave.api.hub import hub, notify
     from rotorwave.api.inputs import info, open, open_dataset
+    from rotorwave.api.learn import learn
     from rotorwave.api.record import record
     from rotorwave.api.reproduce import reproduce
     from rotorwave.api.scan import scan, scan_files
@@ -80,6 +81,7 @@ _MODULE_OF = {
     "hub": "api.hub",
     "notify": "api.hub",
     "info": "api.inputs",
+    "learn": "api.learn",
     "load_model": "models.model_file",
     "open": "api.inputs",
     "open_dataset": "api.inputs",
@@ -127,6 +129,7 @@ __all__ = [
     "history",
     "hub",
     "info",
+    "learn",
     "load_model",
     "notify",
     "open",

@@ -48,11 +48,14 @@ def test_each_capture_gets_its_answer(real_data, name, variant):
 
 @pytest.mark.parametrize("name", [*DRONES, *EVERYDAY])
 def test_a_looped_capture_gets_its_answer(real_data, name):
-    """A loop has a comb of lines, one of which may fall on video's line rate."""
+    """A loop has a comb of lines, one of which may fall on video's line rate.
+
+    It also gives the control bursts a clock and two fixed channels, which OcuSync does not keep.
+    """
     recording = open_capture(real_data, name)
     samples = np.resize(recording[:], round(0.05 * recording.sample_rate_hz))
     found = detect(samples, recording.sample_rate_hz)
-    assert {d.link for d in found if d.drone} == DRONES.get(name, set())
+    assert {d.link for d in found if d.drone} == DRONES.get(name, set()) - {"ocusync-control"}
 
 
 def test_droneid_boxes_match_the_published_ones(real_data):

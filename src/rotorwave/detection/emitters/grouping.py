@@ -116,7 +116,7 @@ def _joins(track: Track, group: Group, grid: CellGrid) -> bool:
     if main.shape.fixed:
         return alike or _same_clock(track, main)
     if not main.clock:
-        return alike
+        return alike and _same_level(main.shape, track.shape)
     return _same_clock(track, main) and any(_answers(track, other) for other in group.tracks)
 
 
@@ -253,9 +253,7 @@ def _join_slot_trains(groups: list[Group]) -> list[Group]:
         for group in [group for group in groups if group.tracks[0].clock and not group.scheduled]:
             # Unlike a cell's carrier, grants are no proof that a hopper among them is the cell's.
             own = group.hops and group.modulation
-            inside = _carrier_of(*group.span_hz(), carriers) and not (
-                group.hops and group.modulation
-            )
+            inside = _carrier_of(*group.span_hz(), carriers) and not own
             if inside and _is_the_cells(group, carriers[0]):
                 cell.strays += group.tracks
                 groups = [other for other in groups if other is not group]

@@ -1,6 +1,5 @@
 """The link table as naming reads it: what each mode predicts of a measurement."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,8 @@ from rotorwave.links import Link, Mode, schema
 _SHARP_WIDTHS, _SOFT_WIDTHS, _WIFI_WIDTHS = (0.93, 1.0), (0.62, 1.22), (0.3, 2.0)
 # The share of its width that must be left of a signal that the band's edge cuts.
 LEAST_CUT_WIDTH = 0.22
+# A band of which only a part was seen may go on for this share of its frequency, either way.
+_UNSEEN_SHARE = 0.035
 # Two weak bursts on one channel with a shorter pause between them may be boxed as one.
 _UNSEEN_PAUSE_S = 0.3e-3
 
@@ -147,15 +148,18 @@ class Entry:
         spans = []
         for band in self.mode.bands:
             low_hz, high_hz = band.range_hz or (min(band.centers_hz), max(band.centers_hz))
-            count = math.inf if band.partial or band.range_hz else len(band.centers_hz)
-            spans.append((low_hz, high_hz, int(min(self.mode.hopping.used or count, 10_000))))
+            count = len(band.centers_hz)
+            reach_hz = _UNSEEN_SHARE * high_hz * band.partial
+            spans.append((low_hz - reach_hz, high_hz + reach_hz, self.mode.hopping.used or count))
         return spans
 
+    @cached_property
+    def partial(self) -> bool:
+        return all(band.partial for band in self.mode.bands)
+
     def covers(self, frequency_hz: float) -> bool:
-        """A band of which only a part was seen may go on for a few per cent of its frequency."""
         for (low_hz, high_hz, _), band in zip(self.spans_hz, self.mode.bands, strict=True):
             reach_hz = 0 if band.range_hz else self.mode.bandwidth_hz + 0.001 * frequency_hz
-            reach_hz += 0.035 * frequency_hz * band.partial
             if low_hz - reach_hz <= frequency_hz <= high_hz + reach_hz:
                 return True
         return False

@@ -31,6 +31,7 @@ _CHANCE_ODDS = math.log(1e6)
 _EXACT_LENGTH = 0.02
 # With more bursts than this, a clock would have been found.
 _FEW_BURSTS = 8
+_FEW_CHANNELS = 4
 _MAX_EVENT_TICKS, _CRYSTAL_ERROR = 48, 1e-4
 _SYMBOLS_PER_SLOT = 14
 _USABLE_SHARE_OF_RATE = 0.9
@@ -190,8 +191,9 @@ def _keeps_frames(emitter: Profile, entry: Entry, tolerance: float) -> bool:
     if ratio < 0.75:
         # A short list of channels may leave just every n-th packet in view.
         skipped, used = round(1 / ratio), entry.mode.hopping.used or 0
-        listed = 0 < used <= 4 and used * frames.slots_per_hop % skipped == 0
-        return listed and abs(skipped * ratio - 1) < tolerance
+        listed = 0 < used <= _FEW_CHANNELS and used * frames.slots_per_hop % skipped == 0
+        few = entry.partial and entry.hops and len(emitter.channels.visits) < _FEW_CHANNELS
+        return (listed or few) and abs(skipped * ratio - 1) < min(tolerance, 0.1 * ratio)
     if abs(ratio / round(ratio) - 1) > tolerance:
         return False
     period_s = round(ratio) * found.period_s
@@ -253,6 +255,9 @@ def hopping(emitter: Profile, entry: Entry) -> float:
     if not hops and (entry.mode.hopping.used or math.inf) <= len(entry.slots_s):
         # Each slot has its own channel.
         return gain(0.5)
+    if not hops and entry.partial and (emitter.measured.duty or 1) < 0.6 * entry.duty:
+        # The rest of its packets may be on the channels that were never seen.
+        return 0.0
     if not hops:
         left = in_view < 1.5 and 0 < emitter.fill < 2 * share
         return 0.0 if dwells <= 1 else UNLIKELY if left else IMPOSSIBLE
