@@ -14,7 +14,7 @@ from rotorwave.models.model import Model
 from rotorwave.models.model_file import as_model
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.registry import DEFAULT_MODEL
-from rotorwave.models.training import train_model
+from rotorwave.models.training import extend_model, train_model
 
 
 def train(
@@ -35,13 +35,19 @@ def train(
     """Fit a model on every recording, and save it to ``out`` if that is given.
 
     ``settings`` are the model's own, as after --set. ``not_drones`` names the classes that raise
-    no alarm, besides ``background`` and ``noise``. ``start_from`` is a network to fine-tune, whose
-    settings become the defaults. ``report`` is an HTML page for the training curves.
+    no alarm, besides those named like ``background`` or ``wifi``. ``start_from`` is a default model
+    to add these classes to, or a network to fine-tune. Its settings become the defaults.
+    ``report`` is an HTML page for the training curves.
     """
     parent = None if start_from is None else _fine_tunable(as_model(start_from), model)
     if parent:
         kind = type(parent.method)
         method = parent.method.updated(given_settings([kind], segment_ms, settings, epochs))
+        if method.extendable and method.extractor != parent.method.extractor:
+            raise InputError(
+                "--from keeps the model's rate and segment length. Drop --segment-ms and "
+                "sample_rate_hz, or train anew on all the recordings."
+            )
     else:
         (method,) = configure(
             [DEFAULT_MODEL if model is None else model], segment_ms, settings, epochs
@@ -51,9 +57,11 @@ def train(
         method.archive_facts()
     page = None if report is None else check_output(report, suffix=".html")
     names = [not_drones] if isinstance(not_drones, str) else not_drones
-    trained = train_model(
-        open_dataset(data, **options), method, Run(seed, device), not_drones=names, parent=parent
-    )
+    catalog, run = open_dataset(data, **options), Run(seed, device)
+    if parent and method.extendable:
+        trained = extend_model(parent, catalog, method, run, not_drones=names)
+    else:
+        trained = train_model(catalog, method, run, not_drones=names, parent=parent)
     if out is not None:
         trained.save(out)
     if page:
@@ -74,10 +82,11 @@ def configure(
 
 def _fine_tunable(parent: Model, wanted: ModelChoice | None) -> Model:
     name = parent.method.name
-    if not isinstance(parent.method, NetworkMethod):
+    if not (parent.examples or isinstance(parent.method, NetworkMethod)):
+        older = " from a release that kept no examples" * parent.method.extendable
         raise InputError(
-            f"--from fine-tunes a network, and this is a {name}. Train it anew on all the "
-            "recordings, without --from."
+            f"--from adds classes to a {DEFAULT_MODEL} or fine-tunes a network, and this is a "
+            f"{name}{older}. Train it anew on all the recordings, without --from."
         )
     if isinstance(parent.method, CustomMethod):
         raise InputError(

@@ -20,7 +20,12 @@ def train(
     out: Annotated[Path, Option(metavar="FILE.rwm", help="Where to save the model.")],
     model: Annotated[str | None, Option(metavar="NAME", help=options.MODEL_HELP)] = None,
     start_from: Annotated[
-        Path | None, Option("--from", metavar="FILE.rwm", help="A saved network to fine-tune.")
+        Path | None,
+        Option(
+            "--from",
+            metavar="FILE.rwm",
+            help="A default model to add classes to, or a network to fine-tune.",
+        ),
     ] = None,
     not_drone: Annotated[
         list[str] | None,
@@ -72,7 +77,9 @@ def model_facts(model: "Model") -> list[tuple[str, str]]:
         ("Segments", segments),
         ("Band", f"{format_rate(model.tuning.sample_rate_hz)} around {where}"),
         ("Classes", ", ".join(model.classes)),
-        ("Not drones", ", ".join(model.not_drones) or "none (name them with --not-drone)"),
+        *_recognition_facts(model),
+        ("Not drones", ", ".join(model.harmless) or "none (name them with --not-drone)"),
+        ("Alarms", _alarms(model)),
     ]
     if history := model.predictor.history:
         kept = history[best_epoch(history) - 1]
@@ -87,3 +94,24 @@ def model_facts(model: "Model") -> list[tuple[str, str]]:
     if count := model.predictor.parameter_count:
         facts.append(("Parameters", f"{count:,}"))
     return facts
+
+
+def _recognition_facts(model: "Model") -> list[tuple[str, str]]:
+    from rotorwave.datasets.class_names import is_background
+
+    if not model.emitter_classes:
+        return []
+    others = [x for x in model.classes if x not in model.emitter_classes and not is_background(x)]
+    facts = [("By emitters", ", ".join(model.emitter_classes))]
+    return facts + [
+        ("By whole band", f"{', '.join(others)}; only where little else is on the air")
+    ] * bool(others)
+
+
+def _alarms(model: "Model") -> str:
+    text = f"on {', '.join(model.drones)}" if model.drones else "none"
+    if model.drones and not model.alarms_alone:
+        text += ", but only with a drone's link from the detector. Add a background class for more"
+    if silent := [x for x in model.classes if x not in (*model.drones, *model.harmless)]:
+        text += f"; never on {', '.join(silent)}, which cannot be told from noise"
+    return text

@@ -15,7 +15,6 @@ from rotorwave.recordings.metadata import Tag, Tags
 from rotorwave.recordings.recording import Recording
 
 UNLABELLED = "unlabelled"
-NOT_DRONE_NAMES = ("background", "noise")
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from rotorwave.core.units import format_count
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES
+from rotorwave.datasets.class_names import is_background
 from rotorwave.dsp.statistics import OVER_SCALE_POWER, SATURATED_CLIP_RATIO
 from rotorwave.dsp.types import Doubles, Mask
 
@@ -133,7 +133,7 @@ def _gain_groups(labels: np.ndarray, statistics: Statistics) -> Iterator[Finding
     with np.errstate(divide="ignore", invalid="ignore"):
         level_db = 10 * np.log10(statistics["avg_power"])
     # The floor follows the gain alone. Without it, an empty sky's low power would pass for gain.
-    measure, usable = "power", ~np.isin(np.char.lower(labels), NOT_DRONE_NAMES)
+    measure, usable = "power", ~np.vectorize(is_background, [bool])(labels)
     if "floor_power_db" in statistics:
         measure, level_db, usable = "noise floor", statistics["floor_power_db"], usable | True
     usable &= np.isfinite(level_db)

@@ -15,7 +15,6 @@ from rotorwave.evaluation.invocation import Invocation
 from rotorwave.evaluation.metrics import NO_FOLD, Scores
 from rotorwave.evaluation.predictions import Predictions
 from rotorwave.evaluation.results import Evaluation
-from rotorwave.features.rows import Rows
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Method, Run
@@ -46,14 +45,14 @@ class Trial:
 
     @cached_property
     def predictions(self) -> Predictions:
-        return self.predict(self.data.features)
+        return self.predict(self.data)
 
-    def predict(self, features: Rows) -> Predictions:
+    def predict(self, data: CatalogFeatures) -> Predictions:
         """Test on these in place of the features that the fits have learned from."""
         parts = []
         with progress(f"Cross-validating {self.name}", len(self.fits)) as advance:
             for fit in self.fits:
-                parts.append((fit.fold.test, fit.probabilities(features[fit.fold.test])))
+                parts.append((fit.fold.test, fit.predict(data)))
                 advance(1)
         return pool(self.data, parts)
 

@@ -15,6 +15,7 @@ from rotorwave.evaluation.folds import Fold
 from rotorwave.features.rows import Rows
 from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.cost import Cost, measure_cost
+from rotorwave.models.emitters.templates import Templates
 from rotorwave.models.method import Run
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.predictors import Epoch, Predictor
@@ -36,6 +37,15 @@ class Fit:
             both = np.union1d(fold.train, fold.validation)
             return self.data.fit(both, self.run, validation=fold.validation)
         return self.data.fit(fold.train, self.run)
+
+    @cached_property
+    def templates(self) -> Templates | None:
+        return self.data.fit_templates(self.fold.train)
+
+    def predict(self, data: CatalogFeatures) -> Doubles:
+        """For the fold's test segments, as they are in ``data``."""
+        test = self.fold.test
+        return data.with_emitters(self.templates, test, self.probabilities(data.features[test]))
 
     def probabilities(self, features: Rows) -> Doubles:
         return self.answer("probabilities", features, lambda x: x.probabilities(features))

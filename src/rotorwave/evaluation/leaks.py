@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from rotorwave.models.model import Model, content_mark
+from rotorwave.models.model import Model
+from rotorwave.models.provenance import content_mark
 from rotorwave.recordings.identity import SAMPLE_DIGEST_PREFIX, file_fingerprints, sample_digest
 from rotorwave.recordings.recording import Recording
 

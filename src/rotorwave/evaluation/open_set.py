@@ -7,8 +7,9 @@ import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.progress import progress
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
+from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.catalog_map import map_catalog
+from rotorwave.datasets.class_names import is_background
 from rotorwave.dsp.types import Indices
 from rotorwave.evaluation.cross_validation import Trial
 from rotorwave.evaluation.folds import Fold
@@ -16,6 +17,7 @@ from rotorwave.evaluation.leaks import TrainingSet
 from rotorwave.evaluation.open_set_scores import OpenSet, Outcome
 from rotorwave.models.answer import Ballots, decide
 from rotorwave.models.classification import Classification
+from rotorwave.models.emitters.fit import fit_templates
 from rotorwave.models.method import has_signal
 from rotorwave.models.model import Model
 from rotorwave.models.rejector_fit import fit_rejector
@@ -24,9 +26,7 @@ from rotorwave.models.rejector_fit import fit_rejector
 def hold_out_classes(trial: Trial) -> OpenSet:
     """Fit each fold again without some classes, whose recordings are its strangers."""
     data, folds = trial.data, trial.split.folds
-    candidates = [
-        i for i, name in enumerate(data.classes) if name.casefold() not in NOT_DRONE_NAMES
-    ]
+    candidates = [i for i, name in enumerate(data.classes) if not is_background(name)]
     if len(data.classes) < 3 or not candidates:
         raise InputError(
             f"{data.catalog.name}: --open-set holds a class out and trains on two others, so it "
@@ -47,13 +47,19 @@ def hold_out_classes(trial: Trial) -> OpenSet:
 def _fold_outcomes(trial: Trial, fold: Fold, absent: Indices) -> list[Outcome]:
     data, run, method = trial.data, trial.run, trial.data.method
     training = np.union1d(fold.train, fold.validation)
-    examples = data.examples(training, run.seed, method, NOT_DRONE_NAMES)
+    examples = data.examples(training, run.seed, method, ())
     kept = np.setdiff1d(np.arange(len(data.classes)), absent)
     examples = examples[np.isin(examples.targets, kept)]
     examples = replace(examples, targets=kept.searchsorted(examples.targets), class_count=len(kept))
     predictor = method.fit(examples, run)
-    blank = [i for i, own in enumerate(kept) if data.classes[own].casefold() in NOT_DRONE_NAMES]
+    blank = [i for i, own in enumerate(kept) if is_background(data.classes[own])]
     rejector = fit_rejector(method, predictor, examples, run, blank)
+    templates, tables = None, data.emitters or []
+    if tables:
+        own, names = np.unique(examples.recordings), [data.classes[x] for x in kept]
+        templates = fit_templates(
+            [tables[x] for x in own], kept.searchsorted(data.targets[own]), names
+        )
     tested = np.union1d(fold.test, np.flatnonzero(np.isin(data.segment_targets, absent)))
     voters = data.voters(tested)
     outcomes = []
@@ -63,6 +69,7 @@ def _fold_outcomes(trial: Trial, fold: Fold, absent: Indices) -> list[Outcome]:
         answer = decide(
             vote,
             rejector,
+            emitters=templates.assess(tables[recording]) if templates else None,
             has_signal=not method.blanks_silence or bool(has_signal(rows).any()),
             harmless=blank,
         )

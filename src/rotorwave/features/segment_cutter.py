@@ -16,20 +16,25 @@ from rotorwave.recordings.sample_format import Values
 class SegmentBatch:
     """``count`` segments of ``length``, from sample ``start`` of a span at the model's rate.
 
-    ``values`` are the stored numbers that they are made of, from the span's ``first_input`` on.
+    ``parts`` are the stored numbers that they are made of, from the span's ``first_input`` on.
     """
 
     retuner: Retuner
+    center_hz: float | None
     span_start: int
     start: int
     count: int
     length: int
-    values: Values
+    parts: list[Values]
     first_input: int
 
     @property
     def stop(self) -> int:
         return self.start + self.count * self.length
+
+    @property
+    def values(self) -> Values:
+        return self.parts[0] if len(self.parts) == 1 else np.concatenate(self.parts)
 
 
 @dataclass
@@ -55,8 +60,7 @@ class _OpenSpan:
         needed, _ = retuner.resampler.input_range(self.cut, self.cut + 1)
         while self.pieces and self.dropped + len(self.pieces[0]) <= needed:
             self.dropped += len(self.pieces.popleft())
-        values = parts[0] if len(parts) == 1 else np.concatenate(parts)
-        return SegmentBatch(retuner, self.start, start, count, length, values, low)
+        return SegmentBatch(retuner, self.center_hz, self.start, start, count, length, parts, low)
 
 
 class SegmentCutter:

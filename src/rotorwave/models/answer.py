@@ -8,6 +8,7 @@ import numpy as np
 
 from rotorwave.dsp.types import Doubles, Floats, Mask
 from rotorwave.features.rows import Rows
+from rotorwave.models.emitters.verdict import EmitterVerdict
 from rotorwave.models.predictors import Predictor
 from rotorwave.models.rejector import Exemplars, Rejector, disagreement
 
@@ -74,15 +75,24 @@ class Answer:
     likeliest: int
     probabilities: Doubles
     strangeness: float
+    by_emitters: bool = False
 
 
 def decide(
-    vote: Vote,
+    vote: Vote | None,
     rejector: Rejector | None,
     *,
+    emitters: EmitterVerdict | None = None,
     has_signal: bool = True,
     harmless: Collection[int] = (),
 ) -> Answer:
+    """``vote`` is the whole band's, which the emitters may weigh, overrule or make needless."""
+    if emitters and (not vote or emitters.overrules(vote.shares)):
+        shares, strangeness = emitters.probabilities, emitters.strangeness if rejector else 0.0
+        return Answer(int(shares.argmax()), shares, strangeness, by_emitters=True)
+    assert vote
+    if emitters:
+        vote = Vote(emitters.weigh(vote.shares), vote.distances)
     if not rejector:
         return Answer(vote.winner, vote.shares, 0.0)
     strangeness = vote.nonconformity / rejector.limit

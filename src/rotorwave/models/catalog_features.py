@@ -2,20 +2,26 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from rotorwave.core.errors import InputError
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
+from rotorwave.datasets.catalog import Catalog, Entry
+from rotorwave.datasets.catalog_map import map_catalog
+from rotorwave.datasets.class_names import is_background
 from rotorwave.datasets.splits import join_groups
 from rotorwave.dsp.types import Doubles, Indices, Mask
 from rotorwave.features import activity
+from rotorwave.features.alterations import Alteration, Altered, Window
+from rotorwave.features.emitters import EmitterTable, cached_emitters, shows_emitters
 from rotorwave.features.feature_cache import CachedSegments, map_segments
 from rotorwave.features.rows import Rows
 from rotorwave.features.segments import Extractor, NoFeatures, Segmenter
 from rotorwave.features.tuning import Tuning
 from rotorwave.models.answer import soft_vote
+from rotorwave.models.emitters.fit import fit_templates
+from rotorwave.models.emitters.templates import Templates
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Method, Run, has_signal
 from rotorwave.models.predictors import Predictor
@@ -109,6 +115,43 @@ class CatalogFeatures:
         """The pauses between transmissions. A recording that never changes has none."""
         return activity.pauses(self.transmitting, self.segment_recordings)
 
+    @cached_property
+    def emitters(self) -> list[EmitterTable] | None:
+        """Each recording's, altered as its features are. None if the method is not to read any."""
+        extractor = self.segmenter.extractor
+        alteration = extractor.alteration if isinstance(extractor, Altered) else None
+        if (
+            not self.method.reads_emitters
+            or isinstance(alteration, Window)
+            or 2 * sum(shows_emitters(x.recording) for x in self.catalog) <= len(self.catalog)
+        ):
+            return None
+        usable, tables = map_catalog(
+            partial(_emitters_of, alteration), self.catalog, description="Measuring emitters"
+        )
+        self._check_still_readable(usable)
+        return tables
+
+    def fit_templates(self, segments: Indices) -> Templates | None:
+        """On the recordings that these segments are from."""
+        if not self.emitters:
+            return None
+        chosen = np.unique(self.segment_recordings[segments])
+        return fit_templates([self.emitters[x] for x in chosen], self.targets[chosen], self.classes)
+
+    def with_emitters(
+        self, templates: Templates | None, segments: Indices, probabilities: Doubles
+    ) -> Doubles:
+        """The segments' probabilities, once each recording's emitters have had their say."""
+        if not (templates and self.emitters):
+            return probabilities
+        revised, owners = probabilities.copy(), self.segment_recordings[segments]
+        for recording, shares in zip(*self.vote(segments, probabilities), strict=True):
+            verdict, rows = templates.assess(self.emitters[recording]), owners == recording
+            overruled = verdict.overrules(shares)
+            revised[rows] = verdict.probabilities if overruled else verdict.weigh(revised[rows])
+        return revised
+
     def segments_of(self, recordings: Indices | Mask) -> Indices:
         chosen = np.zeros(len(self.recordings), bool)
         chosen[recordings] = True
@@ -120,7 +163,7 @@ class CatalogFeatures:
         run: Run | None = None,
         *,
         method: Method | None = None,
-        not_drones: Collection[str] = NOT_DRONE_NAMES,
+        not_drones: Collection[str] = (),
         validation: Indices | None = None,
     ) -> Predictor:
         """Train on these segments and no others. ``method`` may be any with the same features.
@@ -158,7 +201,7 @@ class CatalogFeatures:
                 "Add some, or leave the class out with --where."
             )
         # Silence is a fair example of the background.
-        harmless = np.array([name.casefold() in not_drones for name in self.classes])
+        harmless = np.array([is_background(x) or x.casefold() in not_drones for x in self.classes])
         sources = segments[
             harmless[self.segment_targets[segments]] | ~self._pauses(segments, method)
         ]
@@ -231,8 +274,7 @@ class CatalogFeatures:
     ) -> list[tuple[CachedSegments, Indices, Indices]]:
         """Other features of each recording, the rows of them that we have too, and our numbers."""
         usable, results = map_segments(_unchanged, self.catalog, segmenter, description=description)
-        if len(usable) < len(self.catalog):
-            raise InputError(f"{usable.skipped[-1]} It could be read earlier in this run.")
+        self._check_still_readable(usable)
         firsts = np.cumsum(self.segment_counts) - self.segment_counts
         matched = []
         for cached, ours, first in zip(results, self.recordings, firsts, strict=True):
@@ -241,6 +283,17 @@ class CatalogFeatures:
             )
             matched.append((cached, rows, first + own_rows))
         return matched
+
+    def _check_still_readable(self, usable: Catalog) -> None:
+        if len(usable) < len(self.catalog):
+            raise InputError(f"{usable.skipped[-1]} It could be read earlier in this run.")
+
+
+def _emitters_of(alteration: Alteration | None, entry: Entry) -> EmitterTable:
+    recording = entry.recording
+    return cached_emitters(
+        recording, alteration and alteration.for_recording(recording.store.fingerprint())
+    )
 
 
 def _unchanged(entry: Entry, cached: CachedSegments) -> CachedSegments:

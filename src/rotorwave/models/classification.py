@@ -29,7 +29,8 @@ class Classification:
 
     A model that was trained without a transmitter's pauses gives them no vote either.
     ``label`` is `unknown` where ``strangeness`` is above 1. Without a signal it is infinite.
-    ``matches`` is empty where the label is that of the whole band.
+    ``matches`` is empty where the label is that of the whole band. ``explained_by`` has the
+    harmless links that the detector found in place of the likeliest class.
     """
 
     label: str
@@ -43,6 +44,7 @@ class Classification:
     segment_stop_s: Doubles = field(repr=False, compare=False)
     segment_votes: Mask = field(repr=False, compare=False)
     matches: tuple[Match, ...] = ()
+    explained_by: tuple[str, ...] = ()
 
     @property
     def likeliest(self) -> str:
@@ -51,6 +53,8 @@ class Classification:
 
     @property
     def why_unknown(self) -> str | None:
+        if self.explained_by and self.strangeness > 1:
+            return f"nothing but {' and '.join(self.explained_by)} is on the air"
         if math.isinf(self.strangeness):
             return "no signal stands out from the noise"
         if self.strangeness > 1:

@@ -1,8 +1,9 @@
 """The segments that one fit learns from, and the part of them that it validates on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rotorwave.core.cache import digest
 from rotorwave.dsp.types import Floats, Indices, Mask
@@ -10,6 +11,7 @@ from rotorwave.features.rows import Rows
 
 # A class gives a group to validation only while it keeps this many, and half of its segments.
 _MIN_TRAINING_GROUPS = 2
+_KEPT_EXAMPLES = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,3 +91,47 @@ class Examples:
         if 2 * np.count_nonzero(held) <= self.class_count:
             taken[:] = False
         return self[~taken[groups]], self[taken[groups] & real]
+
+
+@dataclass(frozen=True, eq=False)
+class KeptExamples:
+    """Some of a model's examples, kept in its file so that it can be fitted again with more."""
+
+    features: NDArray[np.float16]
+    targets: Indices
+    groups: Indices
+    augmented: Mask
+    recordings: Indices
+
+    @classmethod
+    def of(cls, examples: Examples, seed: int) -> "KeptExamples":
+        most = max(20, _KEPT_EXAMPLES // (2 * examples.class_count))
+        real, copies = (
+            examples[examples.augmented == x].thinned(most, seed) for x in (False, True)
+        )
+        some = _concatenated(real, copies)
+        features = some.features.read().astype(np.float16)
+        return cls(features, some.targets, some.groups, some.augmented, some.recordings)
+
+    def joined(self, added: Examples, positions: Indices) -> Examples:
+        """With the examples of other recordings, whose classes go to these ``positions``."""
+        count = int(max(self.targets.max(), positions.max())) + 1
+        features = Rows.of(self.features.astype(np.float32))
+        return _concatenated(
+            Examples(features, self.targets, count, self.groups, self.augmented, self.recordings),
+            replace(
+                added,
+                targets=positions[added.targets],
+                groups=added.groups + self.groups.max() + 1,
+                recordings=added.recordings + self.recordings.max() + 1,
+            ),
+        )
+
+
+def _concatenated(first: Examples, second: Examples) -> Examples:
+    targets, groups, augmented, recordings = (
+        np.concatenate([getattr(first, name), getattr(second, name)])
+        for name in ("targets", "groups", "augmented", "recordings")
+    )
+    features = Rows.join([first.features, second.features])
+    return Examples(features, targets, first.class_count, groups, augmented, recordings)

@@ -47,6 +47,12 @@ def onnx_metadata(model: Model) -> dict[str, str]:
         "This graph does not calibrate them, and never says unknown."
     )
     facts = model.to_json()
+    if templates := model.templates:
+        preprocessing += (
+            " It is the part of the model that sees the whole band. rotorwave first compares the "
+            "detector's emitters with those under emitters, and asks it only if they do not decide."
+        )
+        facts["emitters"] = templates.describe(model.classes)
     facts |= {**facts.pop("tuning"), "segment_samples": method.segment_samples}
     return {"preprocessing": preprocessing} | {
         key: value if isinstance(value, str) else json.dumps(value) for key, value in facts.items()

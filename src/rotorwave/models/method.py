@@ -44,6 +44,8 @@ class Method(Configurable, ABC):
     refits: ClassVar[int] = 4
     # The share of a recording's segments that must lie near a class for it to be no stranger.
     distance_quantile: ClassVar[float] = 0.5
+    # Whether its file keeps training examples, so that classes can be added to it.
+    extendable: ClassVar[bool] = False
     # Kept in the model file. Raise it when the features change, which outdates trained models.
     features_revision: ClassVar[int] = 1
 
@@ -83,6 +85,11 @@ class Method(Configurable, ABC):
     @property
     def segment_samples(self) -> int:
         return round(self.segment_ms * 1e-3 * self.sample_rate_hz)
+
+    @property
+    def reads_emitters(self) -> bool:
+        """Whether it names aircraft by the detector's emitters, where the recordings show some."""
+        return False
 
     @property
     def skips_pauses(self) -> bool:

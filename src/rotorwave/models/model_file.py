@@ -20,12 +20,16 @@ from rotorwave.models.archive import (
     read_archive,
 )
 from rotorwave.models.custom.methods import stored_method
+from rotorwave.models.emitters.templates import Templates
+from rotorwave.models.examples import KeptExamples
 from rotorwave.models.method import Method
-from rotorwave.models.model import Model, Provenance
+from rotorwave.models.model import Model
 from rotorwave.models.network_predictor import OnnxNetwork
 from rotorwave.models.predictors import Linear, Predictor
+from rotorwave.models.provenance import Provenance
 from rotorwave.models.registry import METHODS
 from rotorwave.models.rejector import Rejector
+from rotorwave.models.safeguards import Safeguards
 from rotorwave.models.trees import Blend, BoostedTrees, Forest
 from rotorwave.recordings.locations import find_file
 
@@ -83,6 +87,10 @@ def _from_version_1(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
         "rejector": rejector and {**rejector, "quantile": 0.5},
         "features_revision": 2 if facts["model"] == "signature" else 1,
     }
+    blank = [facts["classes"][target] for target in rejector.get("blank_classes", ())]
+    added["safeguards"] = {"noise_like": blank}
+    if facts["model"] == "signature":
+        added["settings"] = {"emitters": False, **facts["settings"]}
     if facts["model"] == "fusion-cnn":
         added["settings"] = {"extra_blocks": True, **facts["settings"]}
     return facts | added, {key.replace("judge.", "rejector."): x for key, x in arrays.items()}
@@ -95,8 +103,9 @@ def _method_type(facts: Facts) -> type[Method] | None:
 
 
 def _assemble(kind: type[Method], facts: Facts, arrays: Arrays) -> Model:
-    predictor, filler, rejector = (
-        fields_of(name, facts, arrays) for name in ("predictor", "band_filler", "rejector")
+    names = ("predictor", "band_filler", "rejector", "safeguards", "templates", "examples")
+    predictor, filler, rejector, safeguards, templates, examples = (
+        fields_of(name, facts, arrays) for name in names
     )
     tuning, provenance = facts["tuning"], Provenance(**facts["provenance"])
     center_hz = tuning["center_frequency_hz"]
@@ -109,6 +118,9 @@ def _assemble(kind: type[Method], facts: Facts, arrays: Arrays) -> Model:
         _PREDICTORS[predictor.pop("kind")](**predictor),
         BandFiller(**filler) if filler else None,
         Rejector(**rejector) if rejector else None,
+        Safeguards(**safeguards),
+        Templates(**templates) if templates else None,
+        KeptExamples(**examples) if examples else None,
     )
     if model.tuning.sample_rate_hz != model.method.sample_rate_hz:
         raise ValueError("rate")
@@ -118,6 +130,11 @@ def _assemble(kind: type[Method], facts: Facts, arrays: Arrays) -> Model:
         ballots = Ballots.cast(model.predictor, model.rejector, probe)
         decide(ballots.count(model.rejector), model.rejector)
         np.take(model.classes, model.rejector.blank_classes if model.rejector else [])
+        if model.templates:
+            np.take(
+                model.classes, np.arange(len(model.templates.assess(model.templates.table).open))
+            )
+        model.safeguards.joined(model.safeguards, model.classes)
     except Exception as error:  # ONNX Runtime's errors have no narrower common class.
         raise ValueError("predictor") from error
     if not ballots.probabilities.shape == ballots.distances.shape == (1, len(model.classes)):

@@ -1,24 +1,19 @@
 """Fitting a `Rejector` from training data alone, by holding out groups and classes."""
 
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import fields, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
 from itertools import product
 
 import numpy as np
 
-from rotorwave.core.cache import cached_json
-from rotorwave.core.errors import hold_warnings, warn
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES
+from rotorwave.core.errors import hold_warnings
 from rotorwave.dsp.types import Doubles, Indices
-from rotorwave.features.segments import NoFeatures, Segmenter
 from rotorwave.models.answer import Ballots, Vote
-from rotorwave.models.catalog_features import CatalogFeatures
 from rotorwave.models.examples import Examples
 from rotorwave.models.method import Method, Run
 from rotorwave.models.network_method import NetworkMethod
 from rotorwave.models.predictors import Predictor
 from rotorwave.models.rejector import Exemplars, Rejector, calibrate, disagreement
-from rotorwave.recordings.recording import Recording
 
 _EXEMPLARS = 2400
 _HELD_OUT_SHARE = 0.25
@@ -70,38 +65,6 @@ def fit_rejector(
         held_out=len(trials),
         blank_classes=list(blank),
     )
-
-
-def blank_classes(data: CatalogFeatures, not_drones: Collection[str]) -> list[int]:
-    """The background, and the classes whose recordings mostly show no signal either."""
-    blank = []
-    for target, name in enumerate(data.classes):
-        if name.casefold() in NOT_DRONE_NAMES:
-            blank.append(target)
-            continue
-        own = np.flatnonzero(data.targets == target)
-        some = own[:: -(-len(own) // _CHECKED_RECORDINGS)]
-        heard = [_holds_signal(data.catalog.entries[i].recording, data.segmenter) for i in some]
-        if np.mean(heard) < 0.5:
-            blank.append(target)
-            if name.casefold() not in not_drones:
-                warn(
-                    f"{name}: its recordings show nothing that can be told from noise, so noise "
-                    "may be given its name. Check them with scan, or add a background class."
-                )
-    return blank
-
-
-def _holds_signal(recording: Recording, segmenter: Segmenter) -> bool:
-    def check() -> bool:
-        from rotorwave.features.signature.presence import PresenceCheck
-
-        presence = PresenceCheck(NoFeatures())
-        with hold_warnings():
-            return any(presence.found for _ in replace(bare, extractor=presence).stream(recording))
-
-    bare = Segmenter(segmenter.tuning, segmenter.segment_ms, NoFeatures())
-    return cached_json("signals", (recording.fingerprint(), bare), check)
 
 
 def _holdouts(

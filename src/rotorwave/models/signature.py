@@ -1,4 +1,4 @@
-"""signature: extra trees and a linear model on what an emitter does, wherever it is tuned."""
+"""signature: each aircraft by its emitters, or else the whole band by trees and a linear model."""
 
 import math
 import re
@@ -45,10 +45,12 @@ class Signature(Method):
     name = "signature"
     blanks_silence = True
     features_revision = 2
+    extendable = True
     # Many segments hold only the end of a packet, or someone else's.
     distance_quantile = 0.25
 
     labelling: str = "active"
+    emitters: bool = switch(True)
     trees: int = setting(150, 1, 100_000)
     # The linear model's share of the probabilities.
     linear_share: float = setting(0.5, 0, 1)
@@ -58,6 +60,10 @@ class Signature(Method):
     noise: bool = switch(True)
     channel: str = choice("auto", "on", "off")
     without: str = choice("nothing", *OPTIONAL_GROUPS)
+
+    @property
+    def reads_emitters(self) -> bool:
+        return self.emitters
 
     @property
     def extractor(self) -> "SignatureFeatures":
@@ -86,8 +92,8 @@ class Signature(Method):
         affordable = min(self.copies, float(samples) / self.segment_samples) / segment_count
         # A power of two, so that cached copies outlive a few more recordings.
         share = min(1.0, 2.0 ** math.floor(math.log2(affordable)))
-        # Without interference there is less variety.
-        passes = min(16 if links else 3, max(1, int(affordable)))
+        # Without interference there is less variety, which only a class of few segments needs.
+        passes = min(16, 16 if links else max(3, 32 // segment_count), max(1, int(affordable)))
         return masked + [
             DisturbedCopies(
                 self.extractor, self.sample_rate_hz, links, self.noise, share, (seed, n)

@@ -9,7 +9,8 @@ from pathlib import Path, PurePath
 from typing import ClassVar, TypeVar
 
 from rotorwave.core.errors import InputError
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Entry
+from rotorwave.datasets.catalog import Entry
+from rotorwave.datasets.class_names import is_background
 from rotorwave.recordings.blobs import Blob
 from rotorwave.recordings.locations import OnError
 from rotorwave.recordings.metadata import Tag
@@ -62,7 +63,7 @@ class Recipe(ABC):
         path = file.path.relative_to(self.root).as_posix()
         suffix = f"/{part}" if part else ""
         recording = self.settings.apply(f"{file.path}{suffix}", found)
-        presence = BACKGROUND if kind.lower() in NOT_DRONE_NAMES else "drone"
+        presence = BACKGROUND if is_background(kind) else "drone"
         known = {"corpus": self.name, "label": kind, "type": kind, "presence": presence}
         # A converted file's own columns come last, since its label may have been chosen.
         return Entry.from_tags(recording, path + suffix, **{**known, **columns, **found.tags})

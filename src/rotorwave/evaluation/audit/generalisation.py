@@ -115,7 +115,7 @@ def _matrix(trial: Trial, column: str, *, rotate: bool) -> dict[str, dict[str, f
             others = np.flatnonzero((condition != row) & ~np.isin(groups, groups[train]))
             test = np.concatenate([own[fold.test], others])
             fit = Fit(data, Fold(fold.name, train, test), trial.run, trial.remember)
-            named = fit.probabilities(data.features[test]).argmax(axis=1)
+            named = fit.predict(data).argmax(axis=1)
             hits += np.bincount(condition[test], named == data.segment_targets[test], len(hits))
             totals += np.bincount(condition[test], minlength=len(totals))
         if not totals.all():

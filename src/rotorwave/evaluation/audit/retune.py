@@ -3,7 +3,7 @@
 import numpy as np
 
 from rotorwave.core.units import format_hz
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES
+from rotorwave.datasets.class_names import is_background
 from rotorwave.datasets.findings import Finding
 from rotorwave.dsp.types import Floats
 from rotorwave.evaluation.audit.probes import beats_chance
@@ -68,7 +68,7 @@ def _named_by_place(subject: Subject) -> Scores:
     spectra = extract_features(data.catalog, spectral, tuning=data.tuning).recordings
     places = np.array([[_median_bin(x.features.read())] for x in spectra], np.float32)
     # Background has no channel, so telling it apart would prove nothing.
-    emits = np.array([name.casefold() not in NOT_DRONE_NAMES for name in data.classes])
+    emits = np.array([not is_background(name) for name in data.classes])
     return subject.probe_recordings(places, emits[data.targets] | (emits.sum() < 2))
 
 

@@ -24,7 +24,7 @@ def _amplified(subject: Subject) -> list[Variant]:
 def _gain(subject: Subject) -> Outcome:
     trial = subject.trial
     results = {0: trial.predictions.by_segment} | {
-        gain_db: trial.predict(subject.altered(variant).features).by_segment
+        gain_db: trial.predict(subject.altered(variant)).by_segment
         for gain_db, variant in zip(GAINS_DB, _amplified(subject), strict=True)
     }
     changed = {x: float(np.mean(results[x].predicted != results[0].predicted)) for x in results}
@@ -59,10 +59,11 @@ def _raw_accuracies(subject: Subject) -> dict[int, float]:
     spectra = zip(data.recordings, levels_db, strict=True)
     raw = with_features(data, [Rows.of(x.features.read() + level_db) for x, level_db in spectra])
     trial = subject.trial.refit(raw)
-    return {
-        gain_db: trial.predict(Rows.of(raw.features.read() + gain_db)).by_segment.accuracy
-        for gain_db in (0, *GAINS_DB)
-    }
+    accuracies = {}
+    for gain_db in (0, *GAINS_DB):
+        scaled = with_features(raw, [Rows.of(x.features.read() + gain_db) for x in raw.recordings])
+        accuracies[gain_db] = trial.predict(scaled).by_segment.accuracy
+    return accuracies
 
 
 def _noise(subject: Subject) -> Outcome:
@@ -70,7 +71,7 @@ def _noise(subject: Subject) -> Outcome:
     variants = {f"{x} dB": (method, Noise(x, trial.run.seed)) for x in NOISE_RATIOS_DB}
     subject.prepare(variants.values())
     cells = {"none": trial.predictions.accuracies} | {
-        name: trial.predict(subject.altered(variant).features).accuracies
+        name: trial.predict(subject.altered(variant)).accuracies
         for name, variant in variants.items()
     }
     return Outcome(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES
+from rotorwave.datasets.class_names import is_background
 from rotorwave.datasets.findings import Finding
 from rotorwave.dsp.types import Indices
 from rotorwave.evaluation.audit.probes import beats_chance, probe_class, spread_out, voted
@@ -59,7 +59,7 @@ def _run(subject: Subject) -> Outcome:
 
 def _silent(data: CatalogFeatures) -> Indices:
     """Of the classes that have enough of them to be cross-validated."""
-    harmless = np.array([name.casefold() in NOT_DRONE_NAMES for name in data.classes])
+    harmless = np.array([is_background(name) for name in data.classes])
     idle = data.silent | (harmless[data.segment_targets] & ~data.transmitting)
     silent = spread_out(np.flatnonzero(idle))
     targets, groups = data.segment_targets[silent], data.groups[data.segment_recordings[silent]]

@@ -41,7 +41,7 @@ def _window_sweep(subject: Subject) -> Outcome:
     answers: dict[int, list[Doubles]] = {}
     for divisor, variants in windows.items():
         trial = subject.trial.refit(subject.altered(variants[0]))
-        results = (trial.predict(subject.altered(variant).features) for variant in variants)
+        results = (trial.predict(subject.altered(variant)) for variant in variants)
         answers[divisor] = [result.by_segment.probabilities for result in results]
     answers[1] = [base.probabilities]
 

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES
+from rotorwave.datasets.class_names import is_background
 from rotorwave.detection.results import UNKNOWN
 from rotorwave.links import Link
 
@@ -31,13 +31,14 @@ class Labels:
 
     def __init__(self, links: Mapping[str, Link], not_drones: Iterable[str] = ()) -> None:
         self._links = {_bare(name): link for name, link in links.items()}
-        self._harmless = {_bare(name) for name in (*NOT_DRONE_NAMES, UNKNOWN, *not_drones)}
+        self._harmless = {_bare(name) for name in (UNKNOWN, *not_drones)}
 
     def read(self, text: str) -> tuple[str, bool]:
         """The label as tables give it, and whether it is a drone's."""
         link = self._link(text)
         name = link.name if link else text.strip() or DRONE
-        return name, _bare(name) not in self._harmless and (link is None or link.drone)
+        harmless = is_background(name) or _bare(name) in self._harmless
+        return name, not harmless and (link is None or link.drone)
 
     def notes(self, boxes: Iterable[Box]) -> list[str]:
         labels = {box.label for box in boxes if box.drone} - {DRONE}

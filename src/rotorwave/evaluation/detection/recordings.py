@@ -8,8 +8,9 @@ from pathlib import Path
 
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.units import format_count
-from rotorwave.datasets.catalog import NOT_DRONE_NAMES, Catalog, Entry
+from rotorwave.datasets.catalog import Catalog, Entry
 from rotorwave.datasets.catalog_map import map_catalog
+from rotorwave.datasets.class_names import is_harmless
 from rotorwave.datasets.csv_tables import Row, read_rows, typed
 from rotorwave.detection import Detection
 from rotorwave.evaluation.detection.annotations import Annotated, read_boxes
@@ -32,7 +33,7 @@ FindBoxes = Callable[[Entry], list[Box]]
 def score_recordings(
     catalog: Catalog, find: FindBoxes, labels: Labels, *, detector: str, iou: float
 ) -> DetectionScores:
-    harmless = all(name.casefold() in NOT_DRONE_NAMES for name in catalog.classes)
+    harmless = all(map(is_harmless, catalog.classes))
     if not (harmless or any(entry.recording.annotations for entry in catalog)):
         raise InputError(
             f"{catalog.name}: has no annotations to score against. Give SigMF recordings that have "
