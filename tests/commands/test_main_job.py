@@ -39,7 +39,7 @@ def test_info_of_a_dataset(run, dataset):
 
 def test_train_then_scan(run, dataset, capture, tmp_path):
     model = tmp_path / "new/m.rwm"
-    flags = ["--model", "psd-lda", "--set", "n_fft=256", "--segment-ms", 20]
+    flags = ["--model", "psd-lda", "--set", "n_fft=256", "--segment-ms", 20, "--not-drone", "alpha"]
     trained = run("train", dataset, "--out", model, *flags)
     assert (trained.status, trained.err) == (0, "")
     (result,) = run("scan", capture, "--model", model, "--json").objects
@@ -64,7 +64,7 @@ def test_evaluate(run, dataset):
 def test_the_report_stands_alone_and_keeps_names_as_text(run, tmp_path):
     hostile = "<img src=x onerror=alert(1)>$\\frac$[bold]"
     folder = write_dataset(tmp_path / "set", labels=["alpha", hostile])
-    run("train", folder, "--out", tmp_path / "m.rwm")
+    run("train", folder, "--out", tmp_path / "m.rwm", "--not-drone", "alpha")
     files = [next((folder / label).iterdir()) for label in ("alpha", hostile)]
     scanned = run("scan", *files, "--model", tmp_path / "m.rwm", "--report", tmp_path / "r.html")
     assert f"{hostile} (drone)" in scanned.out
@@ -111,7 +111,10 @@ def test_a_damaged_model_is_named(run, model_file, capture, tmp_path):
 
 def test_one_class_is_not_enough(run, tmp_path):
     folder = write_dataset(tmp_path / "set", labels=["alpha"])
-    for finished in (run("evaluate", folder), run("train", folder, "--out", tmp_path / "m.rwm")):
+    for finished in (
+        run("evaluate", folder),
+        run("train", folder, "--out", tmp_path / "m.rwm", "--not-drone", "alpha"),
+    ):
         assert finished.status == 2
         assert f"{folder}: has only one class, alpha" in finished.err
 
