@@ -24,7 +24,7 @@ RECEIVER = Receiver(
     sample_rate_hz=sensors.RATE_HZ, center_frequency_hz=sensors.CENTER_HZ, noise_dbfs=-34
 )
 FLIGHT_S, CLOSE_S, OUTAGE_S = 18.0, 10, 3.0
-FIRST, SECOND = "expresslrs:868-100hz", "crossfire:868-150hz"
+FIRST, SECOND = "expresslrs:868-100hz", "crossfire:150hz"
 
 
 @cache
@@ -49,7 +49,7 @@ class Site:
             )
             self.processes[name] = self._running.enter_context(run)
             return
-        run = sensors.command("-", *sensors.FLAGS, "--live", *flags)
+        run = sensors.command("-", *sensors.FLAGS, *flags)
         process = self.processes[name] = self._running.enter_context(run)
         sensors.until(lambda: process.events, patience_s=300)
         Radio(process.stdin, self._loops(NAMES.index(name)), sensors.RATE_HZ)

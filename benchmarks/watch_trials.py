@@ -34,8 +34,8 @@ class Radio(threading.Thread):
 
     def run(self) -> None:
         step = round(_WRITE_S * self._rate_hz)
-        # A trial may kill the sensor.
-        with suppress(BrokenPipeError), self._pipe:
+        # A trial may kill the sensor, and close its pipe.
+        with suppress(BrokenPipeError, ValueError), self._pipe:
             for values in self._loops:
                 for start in range(0, len(values), step):
                     self.samples += len(part := values[start : start + step])

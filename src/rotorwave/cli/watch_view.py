@@ -96,7 +96,7 @@ class _Notices(Sink[Event]):
 
     def __init__(self, panel: Live | None) -> None:
         self._seen_s: dict[str, float] = {}
-        self._blind_spots: dict[str, str] = {}
+        self._coverage: tuple[dict[str, str], list[str]] = {}, []
         self._panel = panel
 
     def send(self, item: Event) -> None:
@@ -119,11 +119,15 @@ class _Notices(Sink[Event]):
             self._panel.start(refresh=True)
 
     def _tell_coverage(self, status: Status) -> None:
-        if (unseen := status.partial_coverage | status.blind_spots) != self._blind_spots:
-            self._blind_spots = unseen
-            for reason in dict.fromkeys(unseen.values()):
-                links = ", ".join(link for link in unseen if unseen[link] == reason)
-                stderr_console().print(f"Could miss {links}: {reason}.", style="dim")
+        unseen, partial = status.blind_spots, list(status.partial_coverage)
+        if (unseen, partial) == self._coverage:
+            return
+        self._coverage, console = (unseen, partial), stderr_console()
+        for reason in dict.fromkeys(unseen.values()):
+            links = ", ".join(link for link in unseen if unseen[link] == reason)
+            console.print(f"Could miss {links}: {reason}.", style="dim")
+        if partial:
+            console.print(f"Hears only some channels of {', '.join(partial)}.", style="dim")
 
     def close(self) -> None:
         if self._panel:

@@ -82,7 +82,10 @@ class Sensor:
         )
         self._observers: Sequence[Observer] = ()
         self._incidents = IncidentTracker(
-            self._stamp, close_s=settings.close_s, friends=friends or Friends()
+            self._stamp,
+            close_s=settings.close_s,
+            friends=friends or Friends(),
+            round_s=(len(source.centers_hz) - 1) * (settings.dwell_s + settings.settle_s),
         )
         # The incident of each emitter whose alert has gone out.
         self._alerted: dict[int, str | None] = {}

@@ -21,8 +21,8 @@ _TREND_DB = 3.0
 _SOONEST_UPDATE_S, _LATEST_UPDATE_S, _UPDATE_DB = 1.0, 5.0, 1.0
 # Transmitters that were on the air together for this long are not one that changed its channel.
 _TOGETHER_S = 0.05
-# While the sensor is deaf, what it heard this long ago no longer counts as on the air.
-_STALE_S = 2.0
+# Votes take long to fade, but what has been unheard this long no longer counts as on the air.
+_STALE_S = 3.0
 # Deafness holds an incident open, but no battery lasts for ever.
 _LONGEST_DEAF_S = 3600.0
 
@@ -122,10 +122,13 @@ class _Visit:
 
 
 class IncidentTracker:
-    """``stamp`` gives the fields that every event has."""
+    """``stamp`` gives the fields of every event. ``round_s`` is a stepping radio's round."""
 
-    def __init__(self, stamp: Stamp, *, close_s: float, friends: Friends) -> None:
+    def __init__(
+        self, stamp: Stamp, *, close_s: float, friends: Friends, round_s: float = 0.0
+    ) -> None:
         self._stamp, self._close_s, self._friends = stamp, close_s, friends
+        self._stale_s = _STALE_S + round_s
         self._visits: list[_Visit] = []
         self._visit_of: dict[int, _Visit] = {}
         self._time_s = 0.0
@@ -150,7 +153,7 @@ class IncidentTracker:
             silent_s = situation.time_s - visit.last_heard_s
             if visit.contacts:
                 visit.hear(stamp)
-                stale = situation.interrupted and situation.time_s - visit.last_heard_s > _STALE_S
+                stale = situation.time_s - visit.last_heard_s > self._stale_s
                 events += self._update(visit, stamp, on_air=not stale)
             elif successor := successors.get(visit):
                 successor.absorb(visit)

@@ -5,6 +5,8 @@ const MOST_PANELS = 16;
 const MOST_BOXES = 4000;
 // Boxes of one link on one channel are joined across a pause of this length.
 const JOIN_S = 0.35;
+// A signal with no name must last this long to be worth a label.
+const NAMED_UNKNOWN_S = 1;
 // Cool colours, which leave red to the drones' boxes.
 const COLOURS = [[5, 8, 20], [16, 34, 78], [22, 88, 150], [32, 160, 170], [150, 220, 140], [255, 250, 205]];
 
@@ -144,7 +146,8 @@ export class Waterfall {
         // Bluetooth's thousand hops must not hide the picture.
         context.globalAlpha = drone ? 1 : box.hops ? 0.14 : 0.5;
         context.strokeRect(left + 0.5, top + 0.5, ...size);
-        labels.push({ box, left, top });
+        const stray = nameOf(box) === "unknown" && box.stop_s - box.start_s < NAMED_UNKNOWN_S;
+        if (!stray) labels.push({ box, left, top });
       }
     }
     context.globalAlpha = 1;
