@@ -9,7 +9,7 @@ from signals import RATE_HZ, emitter, noise
 
 import rotorwave
 from rotorwave import InputError, RotorwaveWarning
-from rotorwave.evaluation.metrics import holm_adjusted, mcnemar_p, sign_flip_p
+from rotorwave.evaluation.metrics import holm_adjusted, mcnemar_p, sign_flip_test
 from rotorwave.evaluation.result_tables import ResultTable
 
 
@@ -52,10 +52,17 @@ def test_recordings_of_one_group_count_once(close_tones):
 
 
 def test_the_tests_agree_with_scipy():
-    differences = np.random.default_rng(0).normal(0.4, 1, 12)
+    differences = np.random.default_rng(0).normal(0.1, 0.2, 12)
     exact = scipy.stats.permutation_test([differences], np.sum, permutation_type="samples")
-    assert sign_flip_p(differences) == pytest.approx(exact.pvalue, abs=0.005)
-    assert sign_flip_p(np.zeros(5)) == 1
+    weights = np.full(12, 1 / 12)
+    p, *ends = sign_flip_test(differences * weights, weights)
+    assert p == pytest.approx(exact.pvalue, abs=0.005)
+    for end in ends:
+        shifted = scipy.stats.permutation_test(
+            [differences - end], np.sum, permutation_type="samples"
+        )
+        assert shifted.pvalue == pytest.approx(0.05, abs=0.004)
+    assert sign_flip_test(np.zeros(5), np.full(5, 0.2)) == (1, -1, 1)
     np.testing.assert_allclose(holm_adjusted(np.array([0.04, 0.01, 0.03])), [0.06, 0.03, 0.06])
 
 

@@ -7,12 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rotorwave.evaluation.metrics import (
-    central_interval,
-    holm_adjusted,
-    resampled_accuracies,
-    sign_flip_p,
-)
+from rotorwave.evaluation.metrics import holm_adjusted, sign_flip_test
 from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.evaluation.results import Evaluation
 
@@ -23,8 +18,8 @@ SIGNIFICANCE = 0.05
 class Difference:
     """``first``'s balanced accuracy minus ``second``'s, on the recordings that both were tested on.
 
-    Its 95% interval resamples whole groups. ``p`` is from swapping the two models' answers on
-    whole groups, and ``p_holm`` allows for the other pairs of the comparison.
+    ``p`` and the 95% interval are from swapping the two models' answers on whole groups.
+    ``p_holm`` allows for the other pairs of the comparison.
     """
 
     first: str
@@ -72,9 +67,10 @@ class Comparison(list[Evaluation]):
         if not (pairs := [x for x in self.differences if x.first == best]):
             return f"No other model was tested on the same recordings as {best}."
         pair = pairs[0] if self.winner else max(pairs, key=lambda x: x.p_holm)
+        corrected = f" after Holm's correction for {len(self.differences)} pairs" * (len(self) > 2)
         lead = (
             f"leads {pair.second} by {pair.difference:.3f} in balanced accuracy (95% from "
-            f"{pair.low:.3f} to {pair.high:.3f}, p = {pair.p_holm:.2g})"
+            f"{pair.low:.3f} to {pair.high:.3f}, p = {pair.p_holm:.2g}{corrected})"
         )
         leak = " The split LEAKS, so this says nothing about new recordings." * self.leaks
         if self.winner:
@@ -188,8 +184,8 @@ def _difference(first: Evaluation, second: Evaluation) -> Difference | None:
     labels, groups, gains = map(np.array, zip(*shared, strict=True))
     _, truth, support = np.unique(labels, return_inverse=True, return_counts=True)
     _, groups = np.unique(groups, return_inverse=True)
-    by_group = np.bincount(groups, gains / (support[truth] * len(support))).astype(float)
-    low, high = central_interval(resampled_accuracies(truth, gains, groups)["balanced_accuracy"])
-    p = sign_flip_p(by_group)
+    weights = 1 / (support[truth] * len(support))
+    by_group, shares = (np.bincount(groups, x).astype(float) for x in (gains * weights, weights))
+    p, low, high = sign_flip_test(by_group, shares)
     difference = round(float(by_group.sum()), 12) + 0.0
     return Difference(first.model, second.model, difference, low, high, p, p, len(by_group))

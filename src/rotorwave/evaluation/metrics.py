@@ -130,7 +130,7 @@ class Scores:
 
     def interval(self, measure: str) -> tuple[float, float]:
         """95%, from resampling whole groups, since a group's members are not independent."""
-        low, high = central_interval(self._resampled[measure])
+        low, high = np.quantile(self._resampled[measure], [_TAIL, 1 - _TAIL]).tolist()
         # Where every group is right, or wrong, resampling gives no width. The binomial does.
         sure = _TAIL ** (1 / len(np.unique(self.groups)))
         return (sure if low == 1 else low), (1 - sure if high == 0 else high)
@@ -162,41 +162,43 @@ class Scores:
 
     @cached_property
     def _resampled(self) -> dict[str, Doubles]:
-        return resampled_accuracies(self.truth, self.right, self.groups)
+        _, groups = np.unique(self.groups, return_inverse=True)
+        tallies = np.zeros((groups.max() + 1, 2, self.probabilities.shape[1]))
+        np.add.at(tallies, (groups, self.right.astype(np.intp), self.truth), 1)
+        # Groups with equal tallies are drawn as one, which keeps 100,000 of them quick.
+        kinds, counts = np.unique(tallies, axis=0, return_counts=True)
+        draws = np.random.default_rng(0).multinomial(
+            len(tallies), counts / len(tallies), _RESAMPLES
+        )
+        sums = np.tensordot(draws, kinds, 1)
+        hits, totals = sums[:, 1], sums.sum(axis=1)
+        return {
+            "accuracy": hits.sum(axis=1) / totals.sum(axis=1),
+            "balanced_accuracy": np.nanmean(hits / np.where(totals > 0, totals, np.nan), axis=1),
+        }
 
 
-def resampled_accuracies(
-    truth: Indices, credit: Mask | Doubles, groups: Indices
-) -> dict[str, Doubles]:
-    """The mean ``credit``, plain and balanced over the classes, in each resampling of groups."""
-    _, groups = np.unique(groups, return_inverse=True)
-    tallies = np.zeros((groups.max() + 1, 2, truth.max() + 1))
-    np.add.at(tallies[:, 0], (groups, truth), 1.0 - credit)
-    np.add.at(tallies[:, 1], (groups, truth), credit)
-    # Groups with equal tallies are drawn as one, which keeps 100,000 of them quick.
-    kinds, counts = np.unique(tallies, axis=0, return_counts=True)
-    draws = np.random.default_rng(0).multinomial(len(tallies), counts / len(tallies), _RESAMPLES)
-    sums = np.tensordot(draws, kinds, 1)
-    hits, totals = sums[:, 1], sums.sum(axis=1)
-    return {
-        "accuracy": hits.sum(axis=1) / totals.sum(axis=1),
-        "balanced_accuracy": np.nanmean(hits / np.where(totals > 0, totals, np.nan), axis=1),
-    }
+def sign_flip_test(parts: Doubles, weights: Doubles) -> tuple[float, float, float]:
+    """The two-sided p of a paired difference in accuracy, and the 95% interval that it implies.
 
-
-def central_interval(resampled: Doubles) -> tuple[float, float]:
-    low, high = np.quantile(resampled, [_TAIL, 1 - _TAIL]).tolist()
-    return low, high
-
-
-def sign_flip_p(differences: Doubles) -> float:
-    """The two-sided permutation test that independent paired differences are centred on zero."""
-    sizes, counts = np.unique(abs(differences).round(12), return_counts=True)
-    rng, sums = np.random.default_rng(0), np.zeros(_PERMUTATIONS)
-    for size, count in zip(sizes, counts, strict=True):
-        sums += size * (2 * rng.binomial(count, 0.5, _PERMUTATIONS) - count)
-    as_far = np.count_nonzero(abs(sums) >= abs(differences.sum()) - 1e-12 * len(differences))
-    return float((as_far + 1) / (_PERMUTATIONS + 1))
+    The difference is the sum of independent ``parts``, whose ``weights`` sum to 1. Flipping the
+    signs of a random subset reverses the result just where that subset's mean lies beyond it, so
+    those means give both figures, and the two cannot disagree.
+    """
+    kinds, counts = np.unique(
+        np.column_stack([parts, weights]).round(15), axis=0, return_counts=True
+    )
+    rng, (sums, shares) = np.random.default_rng(0), np.zeros((2, _PERMUTATIONS))
+    for (part, weight), count in zip(kinds, counts, strict=True):
+        taken = rng.binomial(count, 0.5, _PERMUTATIONS)
+        sums += part * taken
+        shares += weight * taken
+    means = (sums / np.maximum(shares, 1e-300)).round(9) + 0.0
+    beyond = min(np.count_nonzero(means <= 0), np.count_nonzero(means >= 0))
+    # The empty subset tells nothing, and so counts against both ends.
+    low = np.quantile(np.where(shares > 0, means, -1), _TAIL, method="lower")
+    high = np.quantile(np.where(shares > 0, means, 1), 1 - _TAIL, method="higher")
+    return min(1.0, 2 * (int(beyond) + 1) / (_PERMUTATIONS + 1)), float(low), float(high)
 
 
 def holm_adjusted(p_values: Doubles) -> Doubles:
