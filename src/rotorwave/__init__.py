@@ -6,6 +6,7 @@ Names are imported on first use, so that the command starts quickly.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from rotorwave.core.display import register_drawers as _register_drawers
 from rotorwave.core.errors import InputError, MissingExtraError, RotorwaveError, RotorwaveWarning
 from rotorwave.core.version import __version__
 
@@ -144,6 +145,11 @@ __all__ = [
     "train",
     "watch",
 ]
+
+_register_drawers(
+    plot=lambda result, ax: import_module("rotorwave.reports.figures").plot(result, ax),
+    to_html=lambda result: import_module("rotorwave.reports.notebook").to_html(result),
+)
 
 
 def __getattr__(name: str) -> Any:

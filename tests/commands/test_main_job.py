@@ -72,7 +72,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(run, tmp_path):
     assert "&lt;img src=x" in page
     assert "<img src=x" not in page
     pictures = re.findall(r'src="data:image/png;base64,([^"]+)"', page)
-    assert [base64.b64decode(picture)[1:4] for picture in pictures] == [b"PNG"] * 2
+    assert {base64.b64decode(picture)[1:4] for picture in pictures} == {b"PNG"}
     assert not re.search(r'(src|href)="(?!data:|#)', page)
 
 

@@ -109,7 +109,7 @@ def test_sql_and_the_report_keep_names_as_text(run, tmp_path):
     assert run("summarize", data, "--out", table, "--report", page).status == 0
     assert pq.read_table(table).num_rows == 4
     assert "<b>" not in page.read_text()
-    assert page.read_text().count("<img") == 3
+    assert page.read_text().count("<img") == 2
     query = "select label, sum(sample_count) n, 'nan'::double x from summary group by 1 order by 1"
     rows = run("summarize", table, "--sql", query, "--json").objects
     assert json.dumps(rows[0]) == json.dumps({"label": label, "n": 10_000.0, "x": None})

@@ -52,7 +52,7 @@ def test_train_takes_epochs_words_and_switches_and_draws_its_curves(run, dataset
     (model,) = finished.objects
     assert {"lstm": False, "labelling": "plain", "bins": 512}.items() <= model["settings"].items()
     assert [epoch["epoch"] for epoch in model["history"]] == [1, 2]
-    assert "data:image/png" in (tmp_path / "a.html").read_text()
+    assert "Loss against the epoch" in (tmp_path / "a.html").read_text()
     assert run("info", tmp_path / "a.rwm", "--json").objects[0]["history"] == model["history"]
     assert "kept epoch" in run("info", tmp_path / "a.rwm").out
 
@@ -76,7 +76,7 @@ def test_a_network_scans_and_exports_without_torch(saved, capture, dataset, tmp_
 )
 def test_the_scan_report_shows_grad_cam(run, saved, capture, tmp_path, name, drawn):
     run("scan", capture, "--model", saved(name), "--report", page := tmp_path / "scan.html")
-    assert page.read_text().count("<img") == 1 + drawn
+    assert ('alt="Grad-CAM' in page.read_text()) == drawn
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,18 @@
 """The main job from end to end, on simulated recordings."""
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import rotorwave
+from rotorwave.api.evaluate import evaluate
+from rotorwave.api.inputs import open_dataset
+from rotorwave.api.scan import scan
+from rotorwave.api.train import train
 from rotorwave.core.errors import InputError
-from rotorwave.core.files import PathLike, atomic_path
+from rotorwave.core.files import PathLike, new_folder
+from rotorwave.evaluation.results import Evaluation
+from rotorwave.models.model import Model
+from rotorwave.pipeline.scan import ScanResult
+from rotorwave.reports.demo_report import write_demo_report
 from rotorwave.simulation import BACKGROUND, write_dataset, write_scene
 
 SCENE_AIRCRAFT = "dji-mini-3"
@@ -20,9 +26,9 @@ class Demo:
     dataset: Path
     model_file: Path
     report: Path
-    model: "rotorwave.Model"
-    evaluation: "rotorwave.Evaluation"
-    scan: "rotorwave.ScanResult"
+    model: Model
+    evaluation: Evaluation
+    scan: ScanResult
 
 
 def demo(out: PathLike) -> Demo:
@@ -30,30 +36,26 @@ def demo(out: PathLike) -> Demo:
     folder = Path(out)
     model_file, report = folder / "demo.rwm", folder / "demo.html"
     dataset, scene = _simulate(folder / "simulated")
-    model = rotorwave.train(dataset, out=model_file, settings=_SETTINGS)
-    evaluation = rotorwave.evaluate(dataset, settings=_SETTINGS)
-    scan = rotorwave.scan(scene, model, report=report)
-    return Demo(dataset, model_file, report, model, evaluation, scan)
+    model = train(dataset, out=model_file, settings=_SETTINGS)
+    evaluation = evaluate(dataset, settings=_SETTINGS)
+    result = scan(scene, model)
+    write_demo_report(report, model, evaluation, result, true_class=SCENE_AIRCRAFT)
+    return Demo(dataset, model_file, report, model, evaluation, result)
 
 
 def _simulate(folder: Path) -> tuple[Path, Path]:
     """The recordings are seeded, so those of an earlier run are used again, never replaced."""
     dataset, scene = folder / "dataset", folder / "scene.sigmf-meta"
-    if not folder.exists():
-        with (
-            atomic_path(folder, durable=False) as finished,
-            tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch,
-        ):
-            new = Path(scratch, folder.name)
-            write_dataset(new / dataset.name, classes=_CLASSES, duration_s=0.05)
+    if not (dataset.exists() or scene.exists()):
+        with new_folder(folder) as staged:
+            write_dataset(staged / dataset.name, classes=_CLASSES, duration_s=0.05)
             write_scene(
-                new / scene.name,
+                staged / scene.name,
                 emitters=[SCENE_AIRCRAFT],
                 interference="bluetooth",
                 duration_s=0.1,
                 seed=1,
             )
-            new.rename(finished)
-    elif not (scene.exists() and rotorwave.open_dataset(dataset).origin == "simulated"):
+    elif not (scene.exists() and open_dataset(dataset).origin == "simulated"):
         raise InputError(f"{folder}: holds something other than the demo's files. Give --out DIR.")
     return dataset, scene

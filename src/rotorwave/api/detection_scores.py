@@ -86,10 +86,9 @@ def evaluate_detection(
     if out is not None:
         save_tables(scores.tables, Path(out))
     if page:
-        from rotorwave.reports.charts import grid_image
         from rotorwave.reports.page import write_page
 
-        write_page(page, "detection.html", scores=scores, grid_image=grid_image)
+        write_page(page, "detection.html", scores=scores)
     return scores
 
 

@@ -65,7 +65,7 @@ def train(
     if out is not None:
         trained.save(out)
     if page:
-        from rotorwave.reports.training_curves import write_training_report
+        from rotorwave.reports.training_report import write_training_report
 
         write_training_report(page, trained)
     return trained

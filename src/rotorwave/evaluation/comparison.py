@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from rotorwave.core.display import Displayable
 from rotorwave.evaluation.metrics import holm_adjusted, sign_flip_test
 from rotorwave.evaluation.result_tables import Figure, ResultTable
 from rotorwave.evaluation.results import Evaluation
@@ -36,7 +37,7 @@ class Difference:
         return self.p_holm < SIGNIFICANCE
 
 
-class Comparison(list[Evaluation]):
+class Comparison(list[Evaluation], Displayable):
     """One `Evaluation` for each model, in the order that they were given."""
 
     def __repr__(self) -> str:

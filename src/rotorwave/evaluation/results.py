@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from rotorwave.core.display import Displayable
 from rotorwave.datasets.catalog import in_order
 from rotorwave.datasets.findings import grid_columns
 from rotorwave.dsp.types import Indices
@@ -36,7 +37,7 @@ class Prediction:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation:
+class Evaluation(Displayable):
     """Closed-set scores, pooled over the folds. ``origin`` is real, simulated or mixed.
 
     `by_segment` and `by_recording` hold every other metric. ``histories`` are a network's

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from rotorwave.core.display import Displayable
 from rotorwave.core.errors import InputError, warn
 from rotorwave.core.progress import progress
 from rotorwave.core.units import format_count, format_duration
@@ -26,7 +27,7 @@ Verdict = Literal["drone", "suspect", "friendly", "cannot tell", "no drone"]
 
 
 @dataclass(frozen=True)
-class ScanResult:
+class ScanResult(Displayable):
     """``drone`` is true if a detection is a drone's, or the model names a class that is one.
 
     ``blind_spots`` holds the drone links that this recording could not show, with the reason, and

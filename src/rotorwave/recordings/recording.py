@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rotorwave.core.cache import digest
+from rotorwave.core.display import Displayable
 from rotorwave.core.errors import InputError
 from rotorwave.core.units import format_duration
 from rotorwave.dsp.types import Samples
@@ -28,7 +29,7 @@ AnnotationReader = Callable[[], Iterable[Annotation]]
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
+class Recording(Displayable):
     """One channel of samples, read only when asked for, as complex64 at full scale 1.
 
     ``recording[start:stop]`` reads a slice, and `blocks` reads it all in bounded memory.

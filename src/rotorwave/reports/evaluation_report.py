@@ -1,20 +1,20 @@
 """The page that `evaluate --report` writes."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from matplotlib.axes import Axes
 
 from rotorwave.evaluation.comparison import Comparison
-from rotorwave.evaluation.metrics import MICRO, Scores
+from rotorwave.evaluation.metrics import MICRO
 from rotorwave.evaluation.results import Evaluation
-from rotorwave.reports.charts import grid_image
-from rotorwave.reports.page import ACCENT, as_image, new_figure, write_page
-from rotorwave.reports.plots import draw_matrix, short
-from rotorwave.reports.training_curves import curves_image
+from rotorwave.reports.charts import Chart, Line, Matrix, share_axis
+from rotorwave.reports.colors import REFERENCE, series_colors
+from rotorwave.reports.page import write_page
+from rotorwave.reports.training_report import training_curves
 
 _MAX_NAMED_CURVES = 10
+_MAX_MATRIX_CLASSES = 200
+_DIAGONAL = Line("", REFERENCE, (0, 1), (0, 1), width=1, dashed=True)
 
 
 def write_evaluation_report(path: Path, evaluations: Comparison) -> None:
@@ -22,53 +22,55 @@ def write_evaluation_report(path: Path, evaluations: Comparison) -> None:
         path,
         "evaluation.html",
         evaluations=evaluations,
-        comparison=evaluations.table if len(evaluations) > 1 else None,
-        grid_image=grid_image,
-        confusion_image=confusion_image,
-        ranking_image=_ranking_image,
-        curves_image=curves_image,
+        confusion_matrix=confusion_matrix,
+        roc_chart=_roc_chart,
+        reliability_chart=_reliability_chart,
+        training_curves=training_curves,
     )
 
 
-def confusion_image(scores: Evaluation) -> str:
-    counts, names = scores.confusion, scores.classes
-    with new_figure(min(1.8 + 0.3 * len(names), 12)) as figure:
-        axes = figure.add_subplot()
-        shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        cells = np.where(counts > 0, counts, np.nan)
-        draw_matrix(axes, cells, names, names, text="{:,.0f}", shade=shares)
-        axes.set(xlabel="Named as", ylabel="True class")
-        return as_image(figure)
+def confusion_matrix(scores: Evaluation) -> Matrix | None:
+    """Counts of recordings, shaded by their share of the row. None if it is too large to read."""
+    if len(scores.classes) > _MAX_MATRIX_CLASSES:
+        return None
+    cells = [
+        [(f"{count:,}", count / total) if count else ("", 0.0) for count in row]
+        for row, total in zip(scores.confusion.tolist(), scores.confusion.sum(axis=1), strict=True)
+    ]
+    return Matrix("True class ↓, named as →", scores.classes, scores.classes, cells)
 
 
-def _ranking_image(scores: Evaluation) -> str:
-    with new_figure(3.8) as figure:
-        left, right = figure.subplots(1, 2)
-        _draw_roc(left, scores.by_segment, scores.classes)
-        _draw_reliability(right, scores)
-        for axes in (left, right):
-            axes.plot([0, 1], [0, 1], ":", color="0.6")
-            axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-            axes.legend(frameon=False, fontsize=8, loc="lower right" if axes is left else "best")
-        return as_image(figure)
+def _roc_chart(evaluation: Evaluation) -> Chart:
+    """Of many classes, only the hardest are named."""
+    scores = evaluation.by_segment
+    targets = [target for target in scores.roc_curves if isinstance(target, int)]
+    named = sorted(sorted(targets, key=scores.auc)[:_MAX_NAMED_CURVES])
+    curves = scores.roc_curves
+    lines = [
+        _DIAGONAL,
+        *(
+            Line("the other classes", "#c9d1d9", *curves[x], width=1)
+            for x in targets
+            if x not in named
+        ),
+        *(
+            Line(f"{evaluation.classes[x]}, AUC {scores.auc(x):.3f}", color, *curves[x], width=1.5)
+            for x, color in zip(named, series_colors(len(named)), strict=True)
+        ),
+        Line(f"{MICRO}, AUC {scores.auc(MICRO):.3f}", "black", *curves[MICRO]),
+    ]
+    axes = share_axis("False positive rate"), share_axis("True positive rate")
+    return Chart(
+        "ROC curves", *axes, lines, caption="ROC of each class against the rest, by segment."
+    )
 
 
-def _draw_roc(axes: Axes, scores: Scores, classes: Sequence[str]) -> None:
-    for target, curve in scores.roc_curves.items():
-        auc = f"AUC {scores.auc(target):.3f}"
-        if isinstance(target, str):
-            axes.plot(*curve, color="black", lw=2, label=f"{MICRO}, {auc}")
-        elif len(classes) <= _MAX_NAMED_CURVES:
-            axes.plot(*curve, lw=1, label=f" {short(classes[target])}, {auc}")
-        else:
-            axes.plot(*curve, lw=1, color=ACCENT, alpha=0.35)
-    axes.set(xlabel="False positive rate", ylabel="True positive rate", title="ROC, by segment")
-
-
-def _draw_reliability(axes: Axes, scores: Evaluation) -> None:
-    for name, level in (("segments", scores.by_segment), ("recordings", scores.by_recording)):
+def _reliability_chart(scores: Evaluation) -> Chart:
+    levels, lines = {"segments": scores.by_segment, "recordings": scores.by_recording}, [_DIAGONAL]
+    for (name, level), color in zip(levels.items(), series_colors(2), strict=True):
         said, was, counts = level.reliability
         label = f"{name}, mean error {level.calibration_error:.3f}"
-        (line,) = axes.plot(said, was, lw=1, label=label)
-        axes.scatter(said, was, 8 + 200 * counts / counts.sum(), line.get_color())
-    axes.set(xlabel="Confidence", ylabel="Accuracy", title="Calibration; a dot's area is its share")
+        lines.append(Line(label, color, said, was, np.sqrt(20 + 400 * counts / counts.sum()), 1))
+    caption = "Calibration. A dot below the diagonal is overconfident, and its area is its share."
+    axes = share_axis("Confidence"), share_axis("Accuracy")
+    return Chart("Reliability diagram", *axes, lines, caption=caption)

@@ -1,48 +1,36 @@
-"""Rendering a template and its figures into one HTML file."""
+"""Rendering a template into one HTML file, or into a fragment for a notebook."""
 
 import base64
-import io
-from collections.abc import Iterator
-from contextlib import contextmanager
+import hashlib
+import math
+from functools import cache
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib as mpl
-from matplotlib.figure import Figure
+from markupsafe import Markup
 
 from rotorwave.core import units
 from rotorwave.core.files import atomic_path
 from rotorwave.core.version import __version__
-
-ACCENT = "#1f6feb"
-ALERT = "#cf3b2e"
-_STYLE: Any = {
-    # Class names are the user's text, in which a dollar sign starts no formula.
-    "text.parse_math": False,
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "figure.constrained_layout.use": True,
-}
-
-
-@contextmanager
-def new_figure(height_in: float) -> Iterator[Figure]:
-    """A figure as wide as the page. Draw it and call `as_image` inside the block."""
-    with mpl.rc_context(_STYLE):
-        yield Figure(figsize=(10, height_in), dpi=120)
-
-
-def as_image(figure: Figure) -> str:
-    """The figure as a data URL."""
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", pil_kwargs={"compress_level": 3})
-    return "data:image/png;base64," + base64.b64encode(buffer.getvalue()).decode()
+from rotorwave.reports import charts
 
 
 def write_page(path: Path, template: str, **context: Any) -> None:
+    page = _environment().get_template(template).stream(**context)
+    with atomic_path(path) as temporary:
+        page.dump(str(temporary), encoding="utf-8", errors="replace")
+
+
+def render(template: str, **context: Any) -> str:
+    text = _environment().get_template(template).render(**context)
+    # A file's name may hold bytes that are not UTF-8.
+    return text.encode(errors="replace").decode()
+
+
+@cache
+def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rotorwave.reports"),
         autoescape=True,
@@ -57,7 +45,20 @@ def write_page(path: Path, template: str, **context: Any) -> None:
         duration=units.format_duration,
         count_of=units.format_count,
         percent="{:.1%}".format,
+        thousands="{:,}".format,
+        decibels=lambda db: f"{db:.1f}" if db is not None and math.isfinite(db) else "–",
+        sentence=lambda text: f"{text[:1].upper()}{text[1:].rstrip('.')}.",
     )
-    page = environment.get_template(template).stream(version=__version__, **context)
-    with atomic_path(path) as temporary:
-        page.dump(str(temporary), encoding="utf-8", errors="replace")
+    style, script = (
+        (files("rotorwave.reports") / "static" / name).read_text("utf-8")
+        for name in ("report.css", "zoom.js")
+    )
+    environment.globals.update(
+        version=__version__,
+        charts=charts,
+        style=Markup(style),
+        zoom_script=Markup(script),
+        # The page's policy lets this script run, and no other.
+        zoom_script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+    return environment

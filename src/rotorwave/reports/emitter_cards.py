@@ -1,0 +1,111 @@
+"""What the scan report says of each emitter."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rotorwave.core.units import format_band, format_duration, format_rounded
+from rotorwave.detection import Emitter
+from rotorwave.detection.measurements import Modulation
+from rotorwave.pipeline.scan import ScanResult
+from rotorwave.reports.burst_boxes import BurstBoxes, Kind
+from rotorwave.reports.charts import Axis, Chart
+from rotorwave.reports.spectrograms import Spectrogram, close_ups
+
+_MODULATIONS = {"lora": "LoRa", "fm-video": "FM video", "swept-tone": "swept tone"}
+_BURSTS_IN_VIEW = 16
+
+
+@dataclass(frozen=True)
+class EmitterCard:
+    """``view_s`` is a stretch of the recording that shows its rhythm."""
+
+    emitter: Emitter
+    kind: Kind
+    color: str
+    description: str
+    aircraft: str | None
+    facts: dict[str, str]
+    close_up: Chart
+    view_s: tuple[float, float]
+
+
+def emitter_cards(
+    result: ScanResult, emitters: Sequence[Emitter], boxes: BurstBoxes
+) -> list[EmitterCard]:
+    titles = {emitter.id: one.title for one in result.aircraft for emitter in one.emitters}
+    pictures = close_ups(result.recording, [emitter.best for emitter in emitters])
+    return [
+        EmitterCard(
+            emitter,
+            (group := boxes.group(emitter.latest)).kind,
+            boxes.colors[group],
+            result.links[emitter.link].description if emitter.link in result.links else "",
+            titles.get(emitter.id),
+            _facts(emitter, result.channel_name(emitter)),
+            _close_up(emitter, picture, boxes),
+            _view_s(emitter),
+        )
+        for emitter, picture in zip(emitters, pictures, strict=True)
+    ]
+
+
+def _facts(emitter: Emitter, channel: str | None) -> dict[str, str]:
+    """What was not measured is left out."""
+    measured, band = emitter.measurements, format_band(emitter.low_hz, emitter.high_hz)
+    lengths_s = measured.burst_lengths_s[:4] or filter(None, [measured.burst_s])
+    hopping = [
+        measured.channels_hz and f"{len(measured.channels_hz)} seen",
+        measured.channel_spacing_hz and f"{format_rounded(measured.channel_spacing_hz)} apart",
+        (measured.packets_per_hop or 0) > 1 and f"{measured.packets_per_hop} packets a hop",
+    ]
+    facts = {
+        "Band": f"{band}, channel {channel}" if channel else band,
+        "Width": measured.bandwidth_hz and format_rounded(measured.bandwidth_hz),
+        "Modulation": measured.modulation and _modulation(measured.modulation),
+        "Bursts": "continuous" if emitter.latest.continuous else f"{emitter.count:,}",
+        "Burst length": ", ".join(map(format_duration, lengths_s)),
+        "Period": measured.period_s and format_duration(measured.period_s),
+        "Channels": emitter.latest.hops and _joined(["hopping", *hopping]),
+        "On the air": measured.duty and f"{100 * measured.duty:.3g}% of the time",
+        "SNR": f"{emitter.snr_db:.0f} dB, at most {emitter.peak_snr_db:.0f} dB",
+        "Heard": f"from {emitter.start_s:.3f} s to {emitter.stop_s:.3f} s",
+    }
+    return {name: text for name, text in facts.items() if text and isinstance(text, str)}
+
+
+def _modulation(modulation: Modulation) -> str:
+    rate_hz, spacing_hz = modulation.symbol_rate_hz, modulation.subcarrier_spacing_hz
+    unit = {"fm-video": "Hz line rate", "dsss": "chip/s", "o-qpsk": "chip/s", "lora": "chip/s"}
+    return _joined(
+        [
+            _MODULATIONS.get(modulation.kind, modulation.kind.upper()),
+            modulation.spreading_factor and f"SF{modulation.spreading_factor}",
+            rate_hz and format_rounded(rate_hz, unit.get(modulation.kind, "Bd"), digits=4),
+            modulation.deviation_hz and f"±{format_rounded(modulation.deviation_hz, digits=2)}",
+            spacing_hz and f"subcarriers {format_rounded(spacing_hz)} apart",
+        ]
+    )
+
+
+def _joined(parts: Sequence[object]) -> str:
+    return ", ".join(part for part in parts if isinstance(part, str))
+
+
+def _close_up(emitter: Emitter, picture: Spectrogram, boxes: BurstBoxes) -> Chart:
+    origin_s = emitter.best.start_s
+    unit, unit_s = ("ms", 1e-3) if picture.stop_s - picture.start_s >= 1e-3 else ("µs", 1e-6)
+    edges = ((time_s - origin_s) / unit_s for time_s in (picture.start_s, picture.stop_s))
+    return Chart(
+        f"Close-up of emitter {emitter.id}",
+        Axis.linear(f"Time from {origin_s:.4f} s, {unit}", *edges),
+        picture.frequency_axis(steps=5),
+        image=picture.to_url(),
+        outlines=[boxes.outline(emitter.best, picture)],
+    )
+
+
+def _view_s(emitter: Emitter) -> tuple[float, float]:
+    best = emitter.best
+    spacing_s = (emitter.stop_s - emitter.start_s) / emitter.count
+    half_s, middle_s = _BURSTS_IN_VIEW * spacing_s / 2, (best.start_s + best.stop_s) / 2
+    return middle_s - half_s, middle_s + half_s
