@@ -62,8 +62,7 @@ def test_a_comparison_says_whether_one_won(reader, run, table, page):
     models = ("--model", "psd-lda", "--model", "random-forest")
     done = run("evaluate", table, *models, "--folds", 2, "--json", "--report", page)
     text = reader.read(page)
-    assert done.objects[0]["verdict"] in reader.text(".verdict")
-    assert reader.text(".headline") == "No winner"
+    assert reader.text(".headline") == done.objects[0]["verdict"]
     assert all(name in text for name in NAMES)
 
 

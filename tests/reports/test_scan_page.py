@@ -33,7 +33,7 @@ def bursts(number, link, *, count=500, offset_hz=200e3, suspect=False):
         WIDTH_HZ,
         burst_s=BURST_S,
         period_s=PERIOD_S,
-        modulation=Modulation("lora", spreading_factor=6),
+        modulation=Modulation("lora", WIDTH_HZ / 64, spreading_factor=6),
     )
     candidates = (Candidate("runner-up", "fast", True, -2.5, (("period 4 ms against 5", -2.5),)),)
     identity = Identity(number, measured, None, candidates, f"the reason for {number}")

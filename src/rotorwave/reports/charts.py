@@ -151,10 +151,11 @@ def table_lines(table: ResultTable) -> Chart:
             color,
             np.arange(len(table.cells)),
             np.array([table.get(row, column) for row in table.cells], np.float64),
-            dots=0 if column == _CHANCE else 7,
+            # Each is smaller than the last, so that lines which coincide all show.
+            dots=0 if column == _CHANCE else max(11 - 3 * index, 4),
             dashed=column == _CHANCE,
         )
-        for column, name, color in drawn_columns(table)
+        for index, (column, name, color) in enumerate(drawn_columns(table))
     ]
     return Chart(table.title, Axis.named(table.corner, list(table.cells)), share_axis(""), lines)
 

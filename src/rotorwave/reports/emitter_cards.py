@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from rotorwave.core.units import format_band, format_duration, format_rounded
 from rotorwave.detection import Emitter
-from rotorwave.detection.measurements import Modulation
 from rotorwave.pipeline.scan import ScanResult
 from rotorwave.reports.burst_boxes import BurstBoxes, Kind
 from rotorwave.reports.charts import Axis, Chart
 from rotorwave.reports.spectrograms import Spectrogram, close_ups
 
-_MODULATIONS = {"lora": "LoRa", "fm-video": "FM video", "swept-tone": "swept tone"}
 _BURSTS_IN_VIEW = 16
 
 
@@ -60,8 +58,8 @@ def _facts(emitter: Emitter, channel: str | None) -> dict[str, str]:
     ]
     facts = {
         "Band": f"{band}, channel {channel}" if channel else band,
-        "Width": measured.bandwidth_hz and format_rounded(measured.bandwidth_hz),
-        "Modulation": measured.modulation and _modulation(measured.modulation),
+        "Width": "at least " * measured.truncated + format_rounded(measured.bandwidth_hz),
+        "Modulation": measured.modulation and str(measured.modulation),
         "Bursts": "continuous" if emitter.latest.continuous else f"{emitter.count:,}",
         "Burst length": ", ".join(map(format_duration, lengths_s)),
         "Period": measured.period_s and format_duration(measured.period_s),
@@ -71,20 +69,6 @@ def _facts(emitter: Emitter, channel: str | None) -> dict[str, str]:
         "Heard": f"from {emitter.start_s:.3f} s to {emitter.stop_s:.3f} s",
     }
     return {name: text for name, text in facts.items() if text and isinstance(text, str)}
-
-
-def _modulation(modulation: Modulation) -> str:
-    rate_hz, spacing_hz = modulation.symbol_rate_hz, modulation.subcarrier_spacing_hz
-    unit = {"fm-video": "Hz line rate", "dsss": "chip/s", "o-qpsk": "chip/s", "lora": "chip/s"}
-    return _joined(
-        [
-            _MODULATIONS.get(modulation.kind, modulation.kind.upper()),
-            modulation.spreading_factor and f"SF{modulation.spreading_factor}",
-            rate_hz and format_rounded(rate_hz, unit.get(modulation.kind, "Bd"), digits=4),
-            modulation.deviation_hz and f"±{format_rounded(modulation.deviation_hz, digits=2)}",
-            spacing_hz and f"subcarriers {format_rounded(spacing_hz)} apart",
-        ]
-    )
 
 
 def _joined(parts: Sequence[object]) -> str:
