@@ -37,10 +37,13 @@ def compiled(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """For what only compiled functions call. It compiles sooner, having no entry from Python."""
+    """For what compiled functions call; Python gets it uncompiled. It cannot make arrays.
+
+    In return it compiles sooner, and passing arrays to it costs no reference counts.
+    """
     _compiled_modules.add(function.__module__)
     decorate: Any = register_jitable
-    return cast(Function, decorate(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, decorate(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
 
 
 # Numba's own cache can be steered only by settings that hold for the whole process.

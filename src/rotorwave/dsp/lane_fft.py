@@ -209,7 +209,7 @@ def _transform(
     transform(work, flat, starts, offset, window, roots)
 
 
-@subroutine
+@compiled
 def _aligned(count: int) -> Floats:
     """Vectors that straddle two cache lines would take twice as long."""
     spare = np.empty(count + _CACHE_LINE // 4, np.float32)

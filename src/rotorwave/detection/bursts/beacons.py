@@ -8,7 +8,7 @@ import numpy as np
 from rotorwave.detection.bursts.any_root import find_roots, has_varying_roots
 from rotorwave.detection.bursts.burst import Burst, Sighting
 from rotorwave.detection.bursts.edges import CONTRAST
-from rotorwave.detection.bursts.grid import Batch, CellGrid, read_batches
+from rotorwave.detection.bursts.grid import Batch, CellGrid, part_of, read_batches
 from rotorwave.detection.bursts.zadoff_chu import (
     MIN_VISIBLE_SHARE,
     NEEDED_SCORE,
@@ -24,8 +24,10 @@ from rotorwave.links.schema import Frames, Mode, Ofdm
 # all of a 20 MS/s stream; beyond it, only bursts of about the right shape are sure to be searched.
 _BLIND_SAMPLES = (32e6, 20.5e6)
 _CHIRPS_PER_BATCH = 4
-# Boxes tested for varying roots, at once and then per second.
-_ROOT_TESTS = (100.0, 50.0)
+# Boxes tested for varying roots, at once and then per second: those of the very shape, and others.
+_ROOT_TESTS, _SPARE_ROOT_TESTS = (100.0, 30.0), (20.0, 5.0)
+# A box may hold a beacon if it has between these shares of its length.
+_LEAST_LENGTH, _MOST_LENGTH = 0.3, 3.0
 # In a spliced capture beacons follow each other so closely that one box holds several.
 _SPLICED_S = 0.05
 
@@ -53,6 +55,7 @@ class Beacons:
                     varying.setdefault(waveform, mode)
         self._searches = [_KnownRoots(group, self._rate_hz) for group in known.values()]
         self._varying, self._root_tests = list(varying.values()), TokenBucket(*_ROOT_TESTS)
+        self._spare_root_tests = TokenBucket(*_SPARE_ROOT_TESTS)
         self._blind = TokenBucket(*_BLIND_SAMPLES)
         self._found: list[Burst] = []
 
@@ -77,13 +80,11 @@ class Beacons:
             for chirp in (chirp for some in chirps for chirp in some.get(n, ())):
                 if chirp.sample < batch.stop + search.length_s * self._rate_hz:
                     found += self._follow(search, chirp, batches)
-            least_hz = MIN_VISIBLE_SHARE * search.reference.width_hz
-            for burst in (burst for burst in bursts if burst.high_hz - burst.low_hz > least_hz):
+            for burst in _large(bursts, search.reference.width_hz, search.length_s):
                 if self._may_hold_one(search, burst):
                     found += self._search_box(search, burst, batches)
         for mode in self._varying:
-            least_hz = MIN_VISIBLE_SHARE * mode.bandwidth_hz
-            for burst in (burst for burst in bursts if burst.high_hz - burst.low_hz > least_hz):
+            for burst in _large(bursts, mode.bandwidth_hz, _length_s(mode)):
                 found += self._test_roots(mode, burst, batches)
         for (beacon, *_), whole in zip(found[::-1], self._found[::-1], strict=False):
             # Echoes and clock errors spoil a strong burst's correlation, but not its energy.
@@ -134,12 +135,11 @@ class Beacons:
             for found in self._found
         ):
             return True
-        return 0.6 < length < 1.4 or (not burst.whole and 0.3 < length < 3)
+        return 0.6 < length < 1.4 or (not burst.whole and length < _MOST_LENGTH)
 
     def _search_box(self, search: "_KnownRoots", burst: Burst, batches: Batches) -> list[Sighting]:
         start, stop = (round(s * self._rate_hz) for s in (burst.start_s, burst.stop_s))
-        start = min(max(start, batches[0].start), stop)
-        part = Batch.of(start, read_batches(batches, start, stop))
+        part = part_of(batches, start, stop)
         most, found = 1 + max(1, round(burst.duration_s / search.length_s)), []
         # Some programs save I and Q the other way round, which mirrors the spectrum.
         for mirrored in (False, True)[: 1 + (burst.width_hz < 1.2 * search.reference.width_hz)]:
@@ -167,12 +167,13 @@ class Beacons:
 
     def _test_roots(self, mode: Mode, box: Burst, batches: Batches) -> list[Sighting]:
         width, length = box.width_hz / mode.bandwidth_hz, box.duration_s / _length_s(mode)
+        exact = box.whole and 0.8 < width < 1.15 and abs(length - 1) < 0.12
         if not (
             (box.cut or box.flanked or width > 0.7)
             and width < 1.25
             and (0.75 if box.whole else 0.4) < length < 1.25
             and self._share_found(box) <= 0.5
-            and self._root_tests.take(1, time_s=box.stop_s)
+            and (self._root_tests if exact else self._spare_root_tests).take(1, time_s=box.stop_s)
             and (found := find_roots(box, batches, _waveform_of(mode), self._rate_hz))
         ):
             return []
@@ -238,6 +239,12 @@ class _KnownRoots:
             if match.snr < 0.5 or power(first) > 0.7 * halfway:
                 return mode
         return self._modes[-1]
+
+
+def _large(bursts: Sequence[Burst], width_hz: float, length_s: float) -> list[Burst]:
+    """Those that are large enough to hold much of a beacon."""
+    least_hz, least_s = MIN_VISIBLE_SHARE * width_hz, _LEAST_LENGTH * length_s
+    return [b for b in bursts if b.high_hz - b.low_hz > least_hz and b.stop_s - b.start_s > least_s]
 
 
 def _lead_in_s(mode: Mode) -> float:

@@ -7,6 +7,7 @@ several shapes, the widest first.
 
 import math
 from functools import cache
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,13 +28,14 @@ from rotorwave.detection.bursts.profiles import (
 )
 from rotorwave.detection.bursts.tiles import tiles_above
 from rotorwave.detection.bursts.tones import continuation, second_tone
-from rotorwave.dsp.gamma import mean_quantile
+from rotorwave.dsp.gamma import mean_quantile, normal_deviate
 from rotorwave.dsp.types import Floats, Indices
 
 # Half a tile, as (columns, bins): video and DroneID, 802.11 packets, wide and narrow hops.
 _HALF_TILES = ((8, 32), (1, 32), (4, 4), (16, 1), (1, 4), (2, 1))
 _HALF_PEAK_TILE, _LEAST_PEAK = (2, 2), 3.0
 FALSE_ALARM_CHANCE = 1e-9
+_DEVIATE = -NormalDist().inv_cdf(FALSE_ALARM_CHANCE)
 # The floor is an estimate, and its error does not average away in a large tile.
 _FLOOR_MARGIN = 1.03
 _WIDE_HZ, _BACKGROUND_STEP_HZ = 3.5e6, 1e6
@@ -62,7 +64,7 @@ def find_boxes(
     boxes, blanks = np.zeros(_MAX_BOXES, BOX), np.empty((4 * _MAX_BOXES, 5), np.intp)
     known, counts = len(unfinished), np.array([len(unfinished), 0])
     boxes[:known] = unfinished
-    tails = boxes["tail"][:known].clip(0, (len(excess),) * 2 + (excess.shape[1],) * 2)
+    tails = np.minimum(np.maximum(boxes["tail"][:known], 0), np.repeat(excess.shape, 2))
     narrow = tails[:, 3] - tails[:, 2] <= widths.wide
 
     def take(seeds: Indices, places: Indices, least: float, on_top: bool) -> None:
@@ -71,8 +73,9 @@ def find_boxes(
 
     def search(half: tuple[int, int], least: float, step: int) -> None:
         seeds = tiles_above(excess[searched.start : searched.stop + half[0]], half, least, step)
-        seeds[:, :2] += searched.start
-        take(seeds, np.full(len(seeds), -1), least, bool(step))
+        if len(seeds):
+            seeds[:, :2] += searched.start
+            take(seeds, np.full(len(seeds), -1), least, bool(step))
 
     take(tails[narrow], np.flatnonzero(narrow), 0.0, True)
     search(_HALF_PEAK_TILE, _LEAST_PEAK, widths.step)
@@ -83,22 +86,25 @@ def find_boxes(
 
 
 def are_significant(boxes: Boxes) -> NDArray[np.bool_]:
-    sizes = zip(
-        (boxes["stop"] - boxes["start"]).tolist(),
-        (boxes["high"] - boxes["low"]).tolist(),
-        strict=True,
-    )
-    return boxes["snr"] > [_threshold(max(1, round(c)), max(1, round(b))) for c, b in sizes]
+    """Whether noise would give such a box no more often than it gives a tile."""
+    significant = np.empty(len(boxes), bool)
+    _test(boxes, significant)
+    return significant
 
 
-def _tile_threshold(columns: int, bins: int) -> float:
-    return _threshold(2 * columns, 2 * bins)
+@compiled
+def _test(boxes: Boxes, significant: NDArray[np.bool_]) -> None:
+    for n in range(len(boxes)):
+        box = boxes[n]
+        powers = independent_powers(max(box["stop"] - box["start"], 1.0), box["high"] - box["low"])
+        significant[n] = normal_deviate(powers, (1 + box["snr"]) / _FLOOR_MARGIN) > _DEVIATE
 
 
 @cache
-def _threshold(columns: int, bins: int) -> float:
-    """The mean excess that noise passes with `FALSE_ALARM_CHANCE`."""
-    return _FLOOR_MARGIN * mean_quantile(independent_powers(columns, bins), FALSE_ALARM_CHANCE) - 1
+def _tile_threshold(columns: int, bins: int) -> float:
+    """The mean excess that noise seldom passes, in a tile of twice this size each way."""
+    powers = independent_powers(2 * columns, 2 * bins)
+    return _FLOOR_MARGIN * mean_quantile(powers, FALSE_ALARM_CHANCE) - 1
 
 
 @compiled
@@ -118,7 +124,8 @@ def _take_all(
 ) -> None:
     """Grow each seed into the box at its place, or into a new one if that is -1."""
     a, b = np.empty((5, excess.shape[1]), np.float32), np.ones((4, len(excess)), np.float32)
-    work = Profiles(a[0], a[1], a[2], a[3], a[4], b[0], b[1], b[2], b[3])
+    running = np.empty((2, max(excess.shape) + 1))
+    work = Profiles(a[0], a[1], a[2], a[3], a[4], b[0], b[1], b[2], b[3], running)
     widths = Widths(wide, step, jump, tone)
     for n in range(len(seeds)):
         start, stop, low, high = seeds[n, 0], seeds[n, 1], seeds[n, 2], seeds[n, 3]

@@ -35,21 +35,19 @@ def estimate_offset(pairs: Pairs, zero: float, *, column: int, sampled: int) -> 
     offsets = np.zeros(len(sums), np.complex64)
     if not heard.any():
         return Offset(offsets, 0.0)
-    means, basis = sums[heard, :2], _polynomials(len(sums))[heard]
-    basis = basis[:, : max(1 + (len(means) >= _LEAST_FOR_A_SLOPE), len(means) // _MEANS_PER_TERM)]
-    fitted = np.sort(means, axis=0)[len(means) // 2]
-    steps = np.square(np.diff(means, axis=0, prepend=fitted[None])) @ np.ones(2)
-    scatter = np.convolve(steps, np.full(_NEIGHBOURS, 2 / _NEIGHBOURS))[_NEIGHBOURS // 2 :]
-    scatter = scatter[: len(means)] + 1e-9 * steps.mean() + 1e-60
+    rows = slice(None) if heard.all() else heard
+    means, basis = sums[rows, :2], _polynomials(len(sums))[:, rows]
+    basis = basis[: max(1 + (len(means) >= _LEAST_FOR_A_SLOPE), len(means) // _MEANS_PER_TERM)]
+    errors, basis = means.T.copy(), np.ascontiguousarray(basis)
+    errors -= np.sort(errors)[:, len(means) // 2, None]
+    equations = np.empty((len(basis), len(basis) + 2))
     for _ in range(_ROUNDS):
-        weighted = basis.T / (scatter + np.square(means - fitted) @ np.ones(2))
-        normal = weighted @ basis
-        normal += np.diag(np.arange(len(normal)) * 1e-9 * normal[0, 0])
-        fitted = basis @ np.linalg.solve(normal, weighted @ means)
-    offsets[heard] = fitted.view(complex)[:, 0]
-    left = _steady_power((means - fitted).view(complex)[:, 0])
+        _normal_equations(errors, basis, equations)
+        errors -= np.linalg.solve(equations[:, :-2], equations[:, -2:]).T @ basis
+    left = errors[0] + 1j * errors[1]
+    offsets[rows] = means[:, 0] + 1j * means[:, 1] - left
     # A carrier at the centre is steady too, but what is left of an offset is no larger than it.
-    return Offset(offsets, min(left, float(np.abs(offsets).mean()) ** 2))
+    return Offset(offsets, min(_steady_power(left), float(np.abs(offsets).mean()) ** 2))
 
 
 def _steady_power(errors: np.ndarray) -> float:
@@ -62,9 +60,38 @@ def _steady_power(errors: np.ndarray) -> float:
 
 @lru_cache(maxsize=4)
 def _polynomials(count: int) -> Doubles:
-    """Chebyshev's, of shape (count, terms)."""
+    """Chebyshev's, of shape (terms, count)."""
     angles = np.arccos(np.linspace(-1, 1, count))
-    return np.cos(np.outer(angles, np.arange(max(2, count // _MEANS_PER_TERM))))
+    return np.cos(np.outer(np.arange(max(2, count // _MEANS_PER_TERM)), angles))
+
+
+@compiled
+def _normal_equations(errors: Doubles, basis: Doubles, equations: Doubles) -> None:
+    """For a step of the fit: a matrix, then the right sides for I and Q.
+
+    Each mean's weight falls with its error, and with the scatter of its neighbours.
+    """
+    terms, count = basis.shape
+    steps, weights, scatter = np.zeros(count + _NEIGHBOURS), np.empty(count), 0.0
+    for n in range(1, count):
+        step = (errors[0, n] - errors[0, n - 1]) ** 2 + (errors[1, n] - errors[1, n - 1]) ** 2
+        steps[n + _NEIGHBOURS // 2] = step * 2 / _NEIGHBOURS
+        scatter += step / count
+    for n in range(count):
+        near = 1e-9 * scatter + 1e-60 + errors[0, n] ** 2 + errors[1, n] ** 2
+        for m in range(_NEIGHBOURS):
+            near += steps[n + m + 1]
+        weights[n] = 1 / near
+    for row in range(terms):
+        for column in range(row, terms + 2):
+            other, total = basis[column] if column < terms else errors[column - terms], 0.0
+            for n in range(count):
+                total += weights[n] * basis[row, n] * other[n]
+            equations[row, column] = total
+            if column < terms:
+                equations[column, row] = total
+        # Where few means count, the higher terms stay small.
+        equations[row, row] += 1e-9 * row * equations[0, 0]
 
 
 @cache

@@ -20,7 +20,7 @@ from rotorwave.detection.bursts.profiles import (
     strongest_run,
     total,
 )
-from rotorwave.dsp.types import Floats
+from rotorwave.dsp.types import Doubles, Floats
 
 # A strong burst's surroundings are taken to be this much weaker than it is, so that it ends at
 # about a ninth of its level. Echoes notch a wide one deeper, and its level in time is surer.
@@ -33,7 +33,7 @@ _GROUP_BINS = 8
 
 
 class Profiles(NamedTuple):
-    """Scratch arrays: five along the bins, then four along the columns.
+    """Scratch arrays: five along the bins, four along the columns, and two running sums.
 
     ``clear`` is 1 where the burst being fitted could be seen if it were there, and otherwise 0.
     ``free`` is 0 where it has a piece already, since a tone is in one place at a time.
@@ -48,6 +48,7 @@ class Profiles(NamedTuple):
     clear: Floats
     score: Floats
     free: Floats
+    running: Doubles
 
 
 @subroutine
@@ -61,7 +62,7 @@ def fit_band(
     if swept:
         level = max(total(spectrum, low, high) / (high - low), 1e-3)
     else:
-        low, high, level = strongest_run(spectrum, seen, low, high)
+        low, high, level = strongest_run(spectrum, seen, low, high, work.running)
     ratio = _WIDE_BAND_RATIO if high - low > widths.wide else _EDGE_RATIO
     surroundings = max(1.0, (1 + level) / ratio)
     under = 1 + background(spectrum, low, high, widths.step)
@@ -126,12 +127,12 @@ def fit_time(
         clear[column] = seen > 0 and (under < 1 or 1 + envelope[column] > CONTRAST * (1 + under))
     if not total(clear, start, stop):
         clear[start:stop] = 1
-    first, last, level = strongest_run(envelope, clear, start, stop)
+    first, last, level = strongest_run(envelope, clear, start, stop, work.running)
     model = model_of(level, max(1.0, (1 + level) / (_WIDE_TIME_RATIO if wide else _EDGE_RATIO)))
     # The run may span a pause between two packets, so growth starts from one column.
     anchor = first
+    _score_columns(excess, (first, last), (low, high), level, model, widths, work)
     for column in range(first, last):
-        _score_column(excess, column, (low, high), level, model, widths, work)
         anchor = column if score[column] > score[anchor] else anchor
     while True:
         before, closed = reach(score, anchor - 1, -1, first - 1)
@@ -141,9 +142,8 @@ def fit_time(
         later = last if ended else min(last + more, len(excess))
         if earlier == first and later == last:
             break
-        for column in range(earlier, later):
-            if not first <= column < last:
-                _score_column(excess, column, (low, high), level, model, widths, work)
+        for columns in ((earlier, first), (last, later)):
+            _score_columns(excess, columns, (low, high), level, model, widths, work)
         first, last = earlier, later
     start, stop = anchor - before, anchor + 1 + after
     clear[anchor], power = 1, 0.0
@@ -153,44 +153,50 @@ def fit_time(
 
 
 @subroutine
-def _score_column(
+def _score_columns(
     excess: Floats,
-    column: int,
+    columns: tuple[int, int],
     band: tuple[int, int],
     level: float,
     model: Model,
     widths: Widths,
     work: Profiles,
 ) -> None:
-    low, high = band
-    power, seen = row_total(excess, column, low, high)
-    mean, wide = power / max(seen, 1.0), high - low > widths.wide
-    powers = seen * independent_powers(1.0, float(high - low)) / (high - low)
-    score, clear = log_likelihood(mean, powers, model), 2 * seen >= high - low
-    under = 0.0 if wide or score < 0 else background(excess[column], low, high, widths.step)
-    crossed = under > (0.5 if level > 2 * _STRONG else 1.0)
-    if not work.free[column]:
-        score = -GIVE_UP
-    elif crossed and mean < min(level / 2, 2 * CONTRAST * (1 + under)):
-        score = -GIVE_UP / 2
-    elif crossed and (1 + mean < CONTRAST * (1 + under) or mean > 2 * (level + under)):
-        score, clear = -model[3], False
-    elif mean > (3 if wide else 6) * (1 + level):
-        # A much stronger stretch is another transmitter's.
-        score, clear = -1.0, False
-    elif wide and score > 0 and level > _STRONG and _lacks_a_quarter(excess, column, band, work):
-        # A chirp among a burst's symbols does this too, but not for long.
-        score = -GIVE_UP / 3.5
-    work.envelope[column], work.score[column], work.clear[column] = mean, score, clear
+    (low, high), wide = band, band[1] - band[0] > widths.wide
+    per_cell = independent_powers(1.0, float(high - low)) / (high - low)
+    for column in range(columns[0], columns[1]):
+        power, seen = row_total(excess, column, low, high)
+        mean = power / max(seen, 1.0)
+        score, clear = log_likelihood(mean, seen * per_cell, model), 2 * seen >= high - low
+        under = 0.0 if wide or score < 0 else background(excess[column], low, high, widths.step)
+        crossed = under > (0.5 if level > 2 * _STRONG else 1.0)
+        if not work.free[column]:
+            score = -GIVE_UP
+        elif crossed and mean < min(level / 2, 2 * CONTRAST * (1 + under)):
+            score = -GIVE_UP / 2
+        elif crossed and (1 + mean < CONTRAST * (1 + under) or mean > 2 * (level + under)):
+            score, clear = -model[3], False
+        elif mean > (3 if wide else 6) * (1 + level):
+            # A much stronger stretch is another transmitter's.
+            score, clear = -1.0, False
+        elif (
+            wide
+            and score > 0
+            and level > _STRONG
+            and _lacks_a_quarter(excess, column, band, work.spectrum)
+        ):
+            # A chirp among a burst's symbols does this too, but not for long.
+            score = -GIVE_UP / 3.5
+        work.envelope[column], work.score[column], work.clear[column] = mean, score, clear
 
 
 @subroutine
-def _lacks_a_quarter(excess: Floats, column: int, band: tuple[int, int], work: Profiles) -> bool:
+def _lacks_a_quarter(excess: Floats, column: int, band: tuple[int, int], spectrum: Floats) -> bool:
     """Whether part of the band has gone quiet, so that the rest holds a neighbour's burst."""
     low, high = band
     for quarter in range(4):
         first, last = low + (high - low) * quarter // 4, low + (high - low) * (quarter + 1) // 4
-        usual = total(work.spectrum, first, last) / (last - first)
+        usual = total(spectrum, first, last) / (last - first)
         power, seen = row_total(excess, column, first, last)
         if usual > _STRONG and 2 * seen > last - first and 8 * power < usual * seen:
             return True

@@ -113,6 +113,18 @@ def read_batches(batches: tuple[Batch, ...], start: int, stop: int) -> Samples:
     return samples
 
 
+def part_of(batches: tuple[Batch, ...], start: int, stop: int) -> Batch:
+    """What there is of ``start:stop``, undecoded if one batch has it all."""
+    for batch in batches:
+        if batch.start <= start and stop <= batch.stop:
+            first, last = start - batch.start, stop - batch.start
+            middle = min((first + last) // 2 // batch.samples_per_offset, len(batch.offsets) - 1)
+            offset = batch.offsets[middle : middle + 1]
+            return Batch(start, batch.values[first:last], batch.sample_format, offset)
+    start = min(max(start, batches[0].start), stop)
+    return Batch.of(start, read_batches(batches, start, stop))
+
+
 def frame_power(batch: Batch, n_fft: int, *, pooled: int = 1, count: int | None = None) -> Floats:
     """Mean power of each ``pooled`` Hann frames, shape (rows, n_fft), lowest frequency first.
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rotorwave.core.jit import subroutine
 from rotorwave.detection.bursts.grid import FRAMES_PER_COLUMN
-from rotorwave.dsp.types import Floats
+from rotorwave.dsp.types import Doubles, Floats
 
 # Neighbouring bins of a Hann frame are correlated: this many hold one independent power.
 _CORRELATED_BINS = 1.94
@@ -111,15 +111,18 @@ def background(spectrum: Floats, low: int, high: int, step: int) -> float:
 
 
 @subroutine
-def strongest_run(profile: Floats, seen: Floats, first: int, last: int) -> tuple[int, int, float]:
+def strongest_run(
+    profile: Floats, seen: Floats, first: int, last: int, scratch: Doubles
+) -> tuple[int, int, float]:
     """The run in ``first:last`` that a matched filter would pick, and its mean where it is seen."""
-    sums, counts = np.zeros(last - first + 1), np.zeros(last - first + 1)
+    sums, counts = scratch[0], scratch[1]
+    sums[0] = counts[0] = 0
     for i in range(last - first):
         counts[i + 1] = counts[i] + (seen[first + i] > 0)
         sums[i + 1] = sums[i] + profile[first + i] * (seen[first + i] > 0)
-    best, start, stop = -np.inf, 0, 1
-    for power in range(int(math.log(last - first) / math.log(1.5)) + 2):
-        size = min(round(1.5**power), last - first)
+    best, start, stop, size = -np.inf, 0, 1, 0
+    while size < last - first:
+        size = min(max(size + 1, size * 3 // 2), last - first)
         weight = 1 / math.sqrt(size)
         for at in range(0, last - first - size + 1, max(1, size // 6)):
             fit = (sums[at + size] - sums[at]) * weight

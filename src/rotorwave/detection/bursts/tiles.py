@@ -17,6 +17,8 @@ def tiles_above(excess: Floats, half: tuple[int, int], least: float, step: int =
     most = len(excess) // columns * (excess.shape[1] // bins)
     means, places = np.empty(most, np.float32), np.empty(most, np.int32)
     count = _scan(excess, columns, bins, np.float32(least), -(-step // bins), means, places)
+    if not count:
+        return np.empty((0, 4), np.intp)
     chosen = places[:count][np.argsort(-means[:count])]
     start, low = np.divmod(chosen.astype(np.intp), max(excess.shape[1] // bins, 1))
     return np.column_stack([start, start + 2, low, low + 2]) * (columns, columns, bins, bins)

@@ -111,7 +111,7 @@ class ReferenceSearch:
         spectrum = np.abs(np.fft.fft(dechirped[length : 2 * length], self._size))
         inside = np.arange(group * bins, (group + 1) * bins) * (-1 if mirrored else 1) % self._size
         tone = int(inside[spectrum[inside].argmax()])
-        dechirped = shift_frequency(dechirped, shift_hz=-tone, sample_rate_hz=self._size)
+        dechirped *= self._roots[np.arange(3 * length) * tone & (self._size - 1)]
         parts = np.add.reduceat(dechirped, np.arange(3 * _PARTS) * length // _PARTS)
         running = (parts * _DETUNINGS).cumsum(axis=1)
         return tone, float(np.abs(running[:, _PARTS:] - running[:, :-_PARTS]).max()) ** 2
@@ -175,6 +175,10 @@ class ReferenceSearch:
 
     def _sweep(self, times_s: Doubles) -> Samples:
         return np.exp(-1j * np.pi * self._slope * times_s**2).astype(np.complex64)
+
+    @cached_property
+    def _roots(self) -> Samples:
+        return np.exp(-2j * np.pi / self._size * np.arange(self._size)).astype(np.complex64)
 
     @cached_property
     def _long_sweep(self) -> Samples:
