@@ -20,6 +20,9 @@ def private_cache(tmp_path_factory):
         patch.setenv("ROTORWAVE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
         # The default store.
         patch.setenv("STATE_DIRECTORY", str(tmp_path_factory.mktemp("state")))
+        # No driver of this machine is loaded, so no test looks for a real radio or asks a network.
+        patch.setenv("SOAPY_SDR_ROOT", str(tmp_path_factory.mktemp("no_drivers")))
+        patch.setenv("SOAPY_SDR_PLUGIN_PATH", str(tmp_path_factory.mktemp("test_drivers")))
         yield
 
 

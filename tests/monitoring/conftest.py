@@ -1,20 +1,47 @@
+import ctypes
+import ctypes.util
 import os
 import shutil
 import subprocess
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
 from rotorwave.monitoring.incidents.logbook import Logbook
 from rotorwave.monitoring.incidents.store import Store
 from rotorwave.monitoring.settings import Settings
-from testbed.sensors import MOSQUITTO, Broker, save, visit
+from testbed.sensors import MOSQUITTO, Broker, air, save, visit
 from testbed.site import webhook
 
 
 @pytest.fixture(scope="session")
 def visit_file(tmp_path_factory):
     return save(visit(), tmp_path_factory.mktemp("visit"))
+
+
+@pytest.fixture(scope="session")
+def soapy_drivers():
+    if not (shutil.which("c++") and os.path.exists("/usr/include/SoapySDR/Device.hpp")):
+        pytest.skip("needs a C++ compiler and libsoapysdr-dev")
+    module = Path(os.environ["SOAPY_SDR_PLUGIN_PATH"], "libtestradio.so")
+    source = Path(__file__).with_name("soapy_driver.cpp")
+    build = ["c++", "-std=c++17", "-shared", "-fPIC", source, "-lSoapySDR", "-o", module]
+    subprocess.run(build, check=True)
+    # An earlier test may have had the library look for drivers, which it does only once.
+    ctypes.CDLL(ctypes.util.find_library("SoapySDR")).SoapySDR_loadModules()
+
+
+@pytest.fixture
+def mock_radio(soapy_drivers, tmp_path):
+    """Gives the source for a driver of soapy_driver.cpp, which hears noise at every centre."""
+    air(0.5, drone=False).tofile(tmp_path / "air.cs8")
+
+    def source(driver, **arguments):
+        pairs = {"driver": driver, "folder": tmp_path, **arguments}.items()
+        return "soapy:" + ",".join(f"{key}={value}" for key, value in pairs)
+
+    return source
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
 """Capturing into a dataset, and from there to a model that `watch` runs."""
 
 import shutil
+import signal
+import subprocess
+import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,7 +14,7 @@ import sigmf
 from signals import CLASS_OFFSETS_HZ, emitter
 
 import rotorwave
-from testbed.sensors import AWKWARD, air, save, visit, watched
+from testbed.sensors import AWKWARD, FLAGS, air, save, until, visit, watched
 
 
 def test_a_recording_is_valid_sigmf_with_its_labels(run, visit_file, tmp_path):
@@ -25,6 +29,42 @@ def test_a_recording_is_valid_sigmf_with_its_labels(run, visit_file, tmp_path):
     recording = rotorwave.open(meta)
     assert (recording.sample_rate_hz, recording.center_frequency_hz) == (2e6, 868e6)
     assert {"distance_m": 50, "condition": "hovering"}.items() <= recording.tags.items()
+
+
+def test_a_recording_has_its_time_and_its_gaps_and_a_copy_keeps_them(tmp_path):
+    stepping = {"rate": "1M", "freq": "868M,915M", "dwell_s": 0.1, "duration": 0.4}
+    before = datetime.now(UTC)
+    first = rotorwave.record("sim:background", label="x", out=tmp_path, **stepping).file
+    sigmf.fromfile(first).validate()
+    recording = rotorwave.open(first)
+    assert before <= recording.start_time <= datetime.now(UTC)
+    assert [span.gap_samples for span in recording.spans][:2] == [0, 50_000]
+    copy = rotorwave.open(rotorwave.record(first, label="y", out=tmp_path).file)
+    assert (copy.start_time, copy.spans) == (recording.start_time, recording.spans)
+
+
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGHUP, 0), (signal.SIGKILL, -9)])
+def test_a_hangup_or_a_kill_leaves_a_labelled_recording(tmp_path, number, status):
+    words = [sys.executable, "-m", "rotorwave", "record", "-", *FLAGS, "--label", "x"]
+    sent = air(1, drone=True)
+
+    def written():
+        return sum(path.stat().st_size for path in tmp_path.rglob("*.sigmf-data"))
+
+    with subprocess.Popen(
+        [*words, "--out", tmp_path],
+        stdin=subprocess.PIPE,
+        # The suite itself may run under nohup.
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),
+    ) as process:
+        process.stdin.write(sent.data)
+        process.stdin.flush()
+        until(lambda: written() == sent.nbytes)
+        process.send_signal(number)
+        assert process.wait(60) == status
+    (entry,) = rotorwave.open_dataset(tmp_path)
+    assert (entry.label, entry.recording.center_frequency_hz) == ("x", 868e6)
+    np.testing.assert_array_equal(np.concatenate(list(entry.recording.value_blocks())), sent)
 
 
 @pytest.mark.parametrize("label", [AWKWARD, "..", "/etc", "🚁" * 20])

@@ -122,4 +122,4 @@ def test_the_manual_lists_every_setting_and_its_config_is_sound(read):
     docs = Path(__file__).parents[2] / "docs"
     assert [key for key in KEYS if f"`{key}`" not in (docs / "watch.md").read_text()] == []
     (config,) = re.findall(r"```toml\n(.*?)```", (docs / "sensor.md").read_text(), re.DOTALL)
-    assert len(read(config).freq) > 1
+    assert read(config).band

@@ -1,10 +1,5 @@
 """Radios, through the system's own SoapySDR library and a driver that plays simulated files."""
 
-import os
-import shutil
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -12,25 +7,11 @@ import rotorwave
 from rotorwave import InputError, RotorwaveWarning
 from testbed.sensors import BRISK, LINK, RATE_HZ, air, until, watched, watching
 
-pytestmark = pytest.mark.skipif(
-    not (shutil.which("c++") and os.path.exists("/usr/include/SoapySDR/Device.hpp")),
-    reason="needs a C++ compiler and libsoapysdr-dev",
-)
 TUNING = {"rate": "2M", "freq": "868M", "gain": 30}
 
 
-@pytest.fixture(scope="module", autouse=True)
-def driver(tmp_path_factory):
-    folder, source = tmp_path_factory.mktemp("soapy"), Path(__file__).with_name("soapy_driver.cpp")
-    build = ["c++", "-std=c++17", "-shared", "-fPIC", source, "-lSoapySDR"]
-    subprocess.run([*build, "-o", folder / "libtestradio.so"], check=True)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("SOAPY_SDR_PLUGIN_PATH", str(folder))
-        yield
-
-
 @pytest.fixture
-def radio(tmp_path):
+def radio(soapy_drivers, tmp_path):
     """A drone at 868 MHz, and nothing at 915 MHz."""
     air(1, drone=True).tofile(tmp_path / "868000000.cs8")
     air(1, drone=False).tofile(tmp_path / "915000000.cs8")
@@ -81,6 +62,12 @@ def test_a_recording_marks_the_overflow(radio, tmp_path):
     assert [(span.start, span.stop) for span in recording.spans] == [(0, 1e5), (1e5, 2e5)]
     expected = np.delete(air(1, drone=True)[:205_000], slice(100_000, 105_000), axis=0)
     np.testing.assert_array_equal(recording[:], decoded(expected))
+
+
+def test_a_recording_keeps_the_length_of_a_stamped_gap(radio, tmp_path):
+    with pytest.warns(RotorwaveWarning, match="breaks are marked"):
+        recording = recorded(f"{radio},lose_at=100000,lose=5000,stamps=1", tmp_path, duration=0.1)
+    assert recording.gaps == {100_000: 5000}
 
 
 def test_no_sample_of_one_centre_passes_for_the_next(radio, tmp_path):
@@ -144,7 +131,7 @@ def test_what_a_radio_cannot_do_is_refused(radio, options, message):
         rotorwave.watch(radio, **TUNING | options)
 
 
-def test_a_missing_driver_is_explained(run):
+def test_a_missing_driver_is_explained(soapy_drivers, run):
     result = run("watch", "soapy:driver=absent", "--rate", "2M", "--freq", "868M")
     assert result.status == 2
     assert "SoapySDRUtil" in result.err

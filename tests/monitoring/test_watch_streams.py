@@ -236,7 +236,7 @@ def test_a_status_says_why_nothing_is_seen(run, tmp_path, values, options, code)
         (("tcp://127.0.0.1:99999", *FLAGS), "is no address"),
         (("tcp://127.0.0.1:1",), "Give --rate"),
         (("sim:zeppelin",), "zeppelin"),
-        (("sim", "--freq", "2414M,2444M"), "cannot be retuned"),
+        (("/dev/null", *FLAGS, "--freq", "2414M,2444M"), "cannot be retuned"),
         (("sim", "--duration", "soon"), "Give a time"),
         (("sim", "--log", "capture.cs8"), "End its name in .jsonl"),
         (("/dev/null", "--rate", "2M"), "Give --rate and --format"),

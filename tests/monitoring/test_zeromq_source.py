@@ -1,7 +1,9 @@
 """GNU Radio's ZeroMQ streams, sent as its sinks send them. test_gnuradio.py has the real ones."""
 
+import gc
 import struct
 import threading
+import warnings
 from contextlib import closing, contextmanager, suppress
 
 import numpy as np
@@ -106,6 +108,37 @@ def test_a_flowgraph_may_stop_and_start_again():
             send(sender, air(1, drone=True), tagged=True)
             until(lambda: events.changes and events.status["samples"] == 1.5 * RATE_HZ)
             assert (events.status["outages"], events.status["dropped_samples"]) == (1, 0)
+
+
+def test_a_centre_that_is_never_told_is_a_problem_and_one_that_was_is_kept():
+    port, values = free_port(), air(0.5, drone=False)
+    with watching(f"tcp://127.0.0.1:{port}", **RADIO | BRISK | {"freq": None}) as events:
+        with sink(zmq.PUSH, port) as sender:
+            send(sender, values, tagged=True)
+            until(lambda: "Give --freq" in events.problems.get("unknown-center", ""))
+            end = 10_000 + len(values)
+            sender.send(header(end, (end, "rx_freq", double(868e6))) + values.tobytes())
+            until(lambda: events.status["samples"] == RATE_HZ)
+            assert "unknown-center" not in events.problems
+        until(lambda: "disconnected" in events.problems.get("no-samples", ""))
+        with sink(zmq.PUSH, port) as sender:
+            send(sender, values, tagged=True)
+            until(lambda: "at 868 MHz as before" in events.problems.get("unknown-center", ""))
+    assert events.status["center_frequency_hz"] == 868e6
+    assert "analog-fpv" in events.status["blind_spots"]
+
+
+def test_no_socket_is_left_open():
+    port = free_port()
+    source = open_source(Settings.gather(source=f"tcp://127.0.0.1:{port}", **RADIO))
+    gc.collect()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        with sink(zmq.PUSH, port) as sender, closing(source.read(64, threading.Event())) as reading:
+            next(reading)
+            sender.send(bytes(128))
+            next(filter(None, reading))
+        gc.collect()
+    assert [str(warning.message) for warning in caught] == []
 
 
 def test_the_wrong_format_is_explained():

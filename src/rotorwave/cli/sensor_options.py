@@ -1,8 +1,9 @@
 """What the commands on a live source share: their flags, and the way that they stop."""
 
 import signal
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from rotorwave.cli import options
+from rotorwave.core.units import format_hz
 
 Source = Annotated[
     str | None,
@@ -36,14 +38,27 @@ RADIO = {
             help="Centre frequency. A radio steps through a list: 2414M,2444M,5776M.",
         ),
     ],
+    "band": Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Step through these bands, in place of --freq: 433, 900, 2.4, 5.3, 5.8 or all.",
+        ),
+    ],
     "format": options.Format,
     "channel": options.Channel,
     "gain": Annotated[
         str | None, Option(metavar="DB", help="A radio's gain: 30, LNA=24,VGA=20 or auto.")
     ],
+    "bandwidth": Annotated[
+        str | None, Option(metavar="WIDTH", help="A radio's filter (one that suits the rate).")
+    ],
+    "stream_args": Annotated[
+        str | None, Option(metavar="KEY=VALUE,...", help="Stream arguments for a SoapySDR driver.")
+    ],
     "live": Annotated[
         bool | None,
-        Option("--live", help="Treat a pipe or file as a radio: drop what there is no time for."),
+        Option("--live", help="Treat a pipe or file as a radio, and follow a file that grows."),
     ],
     "duration": Annotated[
         str | None, Option(metavar="TIME", help="Stop after this much signal: 10, 90s, 5min, 3h.")
@@ -73,16 +88,27 @@ OUTPUTS = {
 }
 
 
+def describe_centers(centers_hz: Sequence[float | None]) -> str:
+    if len(centers_hz) > 1 and None not in centers_hz:
+        listed = ", ".join(f"{hz / 1e6:.10g}" for hz in centers_hz if hz is not None)
+        return f"{len(centers_hz)} centres ({listed} MHz)"
+    return ", ".join("an unknown centre" if hz is None else format_hz(hz) for hz in centers_hz)
+
+
 @contextmanager
 def stopping() -> Iterator[threading.Event]:
-    """The first Ctrl-C or SIGTERM asks for a clean end. A second Ctrl-C does not wait for it."""
+    """Ctrl-C, SIGTERM or SIGHUP asks for a clean end. A second Ctrl-C does not wait for it."""
     stop = threading.Event()
 
     def ask(*_: object) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         stop.set()
 
-    usual = {number: signal.signal(number, ask) for number in (signal.SIGINT, signal.SIGTERM)}
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    # Under nohup, the work is meant to outlast its terminal.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
+        numbers.append(signal.SIGHUP)
+    usual = {number: signal.signal(number, ask) for number in numbers}
     try:
         yield stop
     finally:

@@ -8,8 +8,15 @@ from typer import Option
 import rotorwave
 from rotorwave.cli import options
 from rotorwave.cli.options import with_flags
-from rotorwave.cli.sensor_options import DETECTION, OUTPUTS, RADIO, Source, stopping
-from rotorwave.core.units import format_hz, format_rate
+from rotorwave.cli.sensor_options import (
+    DETECTION,
+    OUTPUTS,
+    RADIO,
+    Source,
+    describe_centers,
+    stopping,
+)
+from rotorwave.core.units import format_rate
 from rotorwave.monitoring.early_input import keep_input_moving
 
 if TYPE_CHECKING:
@@ -55,8 +62,6 @@ def watch(source: Source = None, json: options.Json = False, **settings: Any) ->
 
 
 def _describe(source: "sources.Source") -> str:
-    centers = ", ".join(
-        "an unknown centre" if hz is None else format_hz(hz) for hz in source.centers_hz
-    )
+    centers = describe_centers(source.centers_hz)
     mark = " (simulated)" * source.simulated
     return f"Watching {source.name}{mark} at {centers}, {format_rate(source.sample_rate_hz)}."

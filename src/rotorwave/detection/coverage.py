@@ -49,9 +49,9 @@ def coverage_of(
     """``bandwidth_hz`` is the filter's. An unknown centre is taken to suit every link."""
     width_hz = min(bandwidth_hz or math.inf, sample_rate_hz)
     tuned_hz = None if None in centers_hz else np.array(centers_hz, float)
-    blind_spots, partial, drones = {}, {}, _drone_links(links)
+    blind_spots, partial, drones = {}, {}, drone_links(links)
     for link in drones:
-        modes = [mode for mode in link.modes if width_hz >= _least_width_hz(mode)]
+        modes = [mode for mode in link.modes if width_hz >= least_width_hz(mode)]
         shares = [_share_in_view(mode, width_hz, tuned_hz) for mode in modes]
         if not modes:
             blind_spots[link.name] = RATE_TOO_LOW
@@ -72,7 +72,7 @@ def drone_bands_hz(links: Mapping[str, Link]) -> list[tuple[float, float]]:
     """From the lower edge of each band's lowest channel to the upper edge of its highest."""
     edges_hz = sorted(
         (channels_hz.min() - mode.bandwidth_hz / 2, channels_hz.max() + mode.bandwidth_hz / 2)
-        for link in _drone_links(links)
+        for link in drone_links(links)
         for mode in link.modes
         for channels_hz in map(_channels_hz, mode.bands)
     )
@@ -89,7 +89,7 @@ def describe_ranges(ranges_hz: Sequence[tuple[float, float]]) -> str:
     return ", ".join(low if low == high else f"{low}–{high}" for low, high in rounded) + " MHz"
 
 
-def _drone_links(links: Mapping[str, Link]) -> list[Link]:
+def drone_links(links: Mapping[str, Link]) -> list[Link]:
     return [link for link in links.values() if link.drone and not link.looks_like]
 
 
@@ -102,7 +102,7 @@ def _has_references(mode: Mode) -> bool:
     return isinstance(mode.waveform, schema.Ofdm) and has_chirp(mode.waveform)
 
 
-def _least_width_hz(mode: Mode) -> float:
+def least_width_hz(mode: Mode) -> float:
     if isinstance(mode.waveform, schema.FmVideo):
         return MIN_SAMPLE_RATE_HZ
     if _has_references(mode):

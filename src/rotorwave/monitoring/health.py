@@ -75,6 +75,8 @@ class Health:
         elif intake.silent_s > SILENCE_S:
             message = f"No samples from {name} for {intake.silent_s:.0f} s. {advice}"
             yield Problem("no-samples", message.strip(), deaf=True)
+        else:
+            yield from intake.problems()
         if (losses := (intake.dropped_samples, intake.overflows)) != self._losses:
             self._losses, self._lost_at_s = losses, time.monotonic()
         cure = "Lower --rate, or free the cores."

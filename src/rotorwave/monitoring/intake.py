@@ -10,10 +10,12 @@ from contextlib import closing
 from typing import Self
 
 from rotorwave.core.errors import InputError, hold_warnings, warn
-from rotorwave.core.units import format_count
+from rotorwave.core.units import format_count, format_rate
 from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.monitoring.delivery import DeliveryMeter
 from rotorwave.monitoring.sources.source import POLL_S, Gap, Piece, Source, SourceLostError
 from rotorwave.pipeline.blocks import Block
+from rotorwave.pipeline.problems import Problem
 
 # After this long without a sample, a radio's stream is taken to be broken.
 SILENCE_S = 1.0
@@ -27,6 +29,8 @@ _FIRST_RETRY_S, _LONGEST_RETRY_S = 0.25, 5.0
 _LONGEST_GAP_S = 600.0
 # With --duration, a source that sends nothing is waited for at least this long.
 _LEAST_PATIENCE_S = 5.0
+# A source is not at its stated rate when it is this far from it, and deaf under this share.
+_RATE_SLACK, _DEAF_SHARE = 0.05, 0.5
 # After each read the thread waits this long for the interpreter. Python's 5 ms outlasts a pipe.
 _SWITCH_INTERVAL_S = 3e-4
 
@@ -42,6 +46,8 @@ class Intake:
     ) -> None:
         self.source = source
         self.dropped_samples = self.overflows = self.outages = 0
+        # Those of the dropped samples that only the clock told of.
+        self.estimated_samples = 0
         self.silent_s = 0.0
         # Why the source is away, while it is.
         self.trouble: str | None = None
@@ -61,6 +67,7 @@ class Intake:
         self._shedding = self._finished = False
         # Where the last queued block ended, while the time since then is known exactly.
         self._exact_from: int | None = None
+        self._delivery = DeliveryMeter(rate_hz)
         self._error: BaseException | None = None
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
 
@@ -81,9 +88,28 @@ class Intake:
 
     def describe_losses(self) -> str:
         dropped, overflows = self.dropped_samples, self.overflows
-        counts = [f"{dropped:,} samples were dropped"] * bool(dropped)
+        about = "about " * bool(self.estimated_samples)
+        counts = [f"{about}{dropped:,} samples were dropped"] * bool(dropped)
         counts += [f"the radio had {format_count(overflows, 'overflow')}"] * bool(overflows)
         return " and ".join(counts)
+
+    def problems(self) -> Iterator[Problem]:
+        """The source's own, and a rate that the clock does not bear out."""
+        source, share = self.source, self._delivery.share
+        yield from source.problems()
+        if share is None or abs(share - 1) < _RATE_SLACK:
+            return
+        rate_hz, cause = source.sample_rate_hz, "Correct --rate."
+        if share < 1 and source.clocked:
+            cause = "The rest is lost at unknown places. Lower --rate, or use a faster port."
+        elif share < 1:
+            cause = "Either --rate is wrong, or samples are lost before they come here."
+        yield Problem(
+            "rate-mismatch",
+            f"{source.name} brings {format_rate(float(f'{share * rate_hz:.2g}'))} by the clock, "
+            f"and not {format_rate(rate_hz)}. {cause}",
+            deaf=share < _DEAF_SHARE,
+        )
 
     def __enter__(self) -> Self:
         self._usual_interval_s = sys.getswitchinterval()
@@ -178,6 +204,7 @@ class Intake:
             gap, gap_s = Gap(0), 0.0
         # The wait for these samples must not move the clock a second time.
         self.silent_s = max(0.0, self.silent_s - gap_s)
+        self._delivery.skip(gap.samples)
         self._skip(gap)
 
     def _skip(self, gap: Gap) -> None:
@@ -187,12 +214,18 @@ class Intake:
             if not (gap.samples and gap.exact):
                 self._exact_from = None
             self.dropped_samples += samples * gap.lost
+            self.estimated_samples += samples * (gap.lost and not gap.exact)
             self.overflows += gap.lost and not gap.samples
 
     def _take(self, piece: Piece) -> None:
         rate_hz = self.source.sample_rate_hz
         if self.source.live and (self.trouble or self.silent_s > SILENCE_S):
             self._skip(Gap(round(self.silent_s * rate_hz), lost=False, exact=False))
+            self._delivery = DeliveryMeter(rate_hz)
+        if self.source.live and not self.source.paced:
+            missing = self._delivery.add(len(piece.values), time.monotonic())
+            if missing and self.source.clocked:
+                self._skip(Gap(missing, exact=False))
         self.trouble, self.silent_s = None, 0.0
         if not len(values := piece.values[: self._end - self._position]):
             return

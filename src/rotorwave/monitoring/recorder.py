@@ -4,9 +4,9 @@ import itertools
 import os
 import shutil
 import threading
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
-from datetime import UTC, datetime
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass, replace
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +16,12 @@ from rotorwave.core.progress import progress
 from rotorwave.core.units import format_duration
 from rotorwave.monitoring.intake import SILENCE_S, Intake
 from rotorwave.monitoring.settings import Settings
+from rotorwave.monitoring.sources.replay import Replay
 from rotorwave.monitoring.sources.source import Source
 from rotorwave.pipeline.blocks import Block
 from rotorwave.pipeline.levels import LevelMeter
 from rotorwave.recordings.metadata import Span, Tags
-from rotorwave.recordings.sample_format import Values
-from rotorwave.recordings.sigmf_writer import sigmf_paths, write_sigmf
+from rotorwave.recordings.sigmf_writer import GrowingSigmf, sigmf_paths
 
 # A model would learn the clipping, so less is tolerated here than in watching.
 _MOST_CLIPPED = 0.001
@@ -60,12 +60,14 @@ class SpanLog:
         return self.spans[-1].stop if self.spans else 0
 
     def add(self, block: Block) -> None:
-        start, stop, previous = self.samples, self.samples + len(block.values), self._previous
-        joins = previous and (previous.stop, previous.center_hz) == (block.start, block.center_hz)
-        if joins and block.follows_on:
-            start = self.spans.pop().start
-        self.spans.append(Span(start, stop, block.center_hz))
-        self._previous = block
+        stop, previous, self._previous = self.samples + len(block.values), self._previous, block
+        # A block's gap is counted from the one before it in the stream, which may not be here.
+        adjoins = previous and previous.stop + (block.gap_samples or 0) == block.start
+        gap_samples = block.gap_samples if adjoins else None
+        if gap_samples == 0 and self.spans[-1].center_frequency_hz == block.center_hz:
+            self.spans[-1] = replace(self.spans[-1], stop=stop)
+        else:
+            self.spans.append(Span(self.samples, stop, block.center_hz, gap_samples))
 
 
 def unused_name(folder: Path, stem: str) -> Path:
@@ -97,45 +99,53 @@ def capture(
             problems.append(code)
             warn(message)
 
-    def blocks() -> Iterator[Values]:
-        with intake, progress(f"Recording {label}", settings.duration) as advance:
-            for block in intake:
-                intake.pass_on_warnings()
-                if not block:
-                    if intake.trouble or intake.silent_s > 3 * SILENCE_S:
-                        report("no-samples", f"No samples from {source.name}. {source.advice}")
-                    continue
-                if shutil.disk_usage(folder).free < block.values.nbytes + _RESERVE_BYTES:
-                    if not layout.spans:
-                        raise WriteError(f"{out}: the disk is full. Free some space.")
-                    report("disk-full", f"{out}: the disk is full, so the recording ends early.")
-                    return
-                layout.add(block)
-                meter.add(block.values)
-                yield block.values
-                advance(len(block.values) / source.sample_rate_hz)
-        intake.pass_on_warnings()
-        if not layout.spans:
-            intake.conclude()
-            raise InputError(f"{source.name}: was stopped before its first sample.")
+    def begin() -> GrowingSigmf:
+        # A sitting is what a test must never share with training.
+        tags = {**conditions, "label": label, "session": session, "group": session}
+        stated = source.recording.start_time if isinstance(source, Replay) else None
+        return GrowingSigmf(
+            path,
+            sample_format=source.sample_format,
+            sample_rate_hz=source.sample_rate_hz,
+            start_time=stated or datetime.now(UTC) - timedelta(seconds=source.live * intake.time_s),
+            description=f"{label}, session {session}",
+            tags=tags | ({"simulated": True} if source.simulated else {}),
+        )
 
-    # A sitting is what a test must never share with training.
-    tags = {**conditions, "label": label, "session": session, "group": session}
-    write_sigmf(
-        path,
-        blocks(),
-        sample_format=source.sample_format,
-        sample_rate_hz=source.sample_rate_hz,
-        spans=layout.spans,
-        description=f"{label}, session {session}",
-        tags=tags | ({"simulated": True} if source.simulated else {}),
-    )
+    with (
+        ExitStack() as running,
+        intake,
+        progress(f"Recording {label}", settings.duration) as advance,
+    ):
+        file = None
+        for block in intake:
+            intake.pass_on_warnings()
+            for problem in intake.problems():
+                report(problem.code, problem.message)
+            if not block:
+                if intake.trouble or intake.silent_s > 3 * SILENCE_S:
+                    report("no-samples", f"No samples from {source.name}. {source.advice}")
+                continue
+            if _free_bytes(folder) < block.values.nbytes + _RESERVE_BYTES:
+                if not file:
+                    raise WriteError(f"{out}: the disk is full. Free some space.")
+                report("disk-full", f"{out}: the disk is full, so the recording ends early.")
+                break
+            file = file or running.enter_context(closing(begin()))
+            layout.add(block)
+            meter.add(block.values)
+            file.append(block.values, layout.spans)
+            advance(len(block.values) / source.sample_rate_hz)
+    intake.pass_on_warnings()
+    if not file:
+        intake.conclude()
+        raise InputError(f"{source.name}: was stopped before its first sample.")
     duration_s = layout.samples / source.sample_rate_hz
-    if problem := meter.problem(most_clipped=_MOST_CLIPPED):
-        report(problem.code, f"{path}: {problem.message}")
+    if level := meter.problem(most_clipped=_MOST_CLIPPED):
+        report(level.code, f"{path}: {level.message}")
     if losses := intake.describe_losses():
-        advice = "Use a faster disk or a lower --rate."
-        report("dropping", f"{path}: {losses}. The breaks are marked. {advice}")
+        marked = "The breaks are marked" + ", but only roughly" * bool(intake.estimated_samples)
+        report("dropping", f"{path}: {losses}. {marked}. Use a faster disk or a lower --rate.")
     if settings.duration and intake.time_s < 0.99 * settings.duration and not stop.is_set():
         report("ended-early", f"{source.name}: gave only {format_duration(duration_s)}.")
     try:
@@ -156,12 +166,16 @@ def capture(
     )
 
 
+def _free_bytes(folder: Path) -> int:
+    folder = folder.absolute()
+    return shutil.disk_usage(next(filter(os.path.exists, (folder, *folder.parents)))).free
+
+
 def _check_space(folder: Path, source: Source, duration_s: float | None) -> None:
     if not (duration_s and source.endless):
         return
     needed = duration_s * source.sample_rate_hz * source.sample_format.sample_bytes
-    free = shutil.disk_usage(next(filter(os.path.exists, folder.absolute().parents))).free
-    if needed > free:
+    if needed > (free := _free_bytes(folder)):
         raise InputError(
             f"{folder}: {format_duration(duration_s)} needs {needed / 1e9:,.1f} GB, but "
             f"{free / 1e9:,.1f} GB is free. Lower --duration or --rate, or choose another disk."

@@ -24,11 +24,26 @@ from rotorwave.recordings.sample_format import SampleFormat
 Gain = tuple[tuple[str, float], ...]
 AUTOMATIC_GAIN: Gain = ()
 MAX_NAME_LENGTH = 64
+# Where the channels that each name stands for lie. The link table says which they are.
+BANDS_HZ = {
+    "433": (400e6, 470e6),
+    "868": (840e6, 895e6),
+    "915": (895e6, 960e6),
+    "900": (840e6, 960e6),
+    "2.4": (2300e6, 2600e6),
+    "5.3": (5100e6, 5635e6),
+    "5.8": (5635e6, 6100e6),
+    "all": (0.0, math.inf),
+}
 
 _Parse = Callable[[Any, str], Any]
 _SECRETS = ("mqtt_username", "mqtt_password", "cot_key_password", "token", "notify")
 # These describe the config file's own source, and say nothing about another.
-_RADIO_KEYS = ("rate", "freq", "format", "channel", "gain", "live", "pace", "loop")
+_RADIO_KEYS = (
+    *("rate", "freq", "band", "format", "channel", "gain", "bandwidth", "stream_args"),
+    *("live", "pace", "loop"),
+)
+_TUNING_KEYS = {"freq", "band"}
 # The names that the rest of the Python interface uses.
 _ALIASES = {"sample_rate_hz": "rate", "center_frequency_hz": "freq", "sample_format": "format"}
 _SECONDS = {"ms": 1e-3, "min": 60, "s": 1, "m": 60, "h": 3600}
@@ -118,6 +133,25 @@ def _centers(value: Any, name: str) -> tuple[float, ...]:
     return centers_hz
 
 
+def _bands(value: Any, name: str) -> tuple[str, ...]:
+    bands = []
+    for part in _listed(value):
+        number = re.sub(r"\s*[mg]?(hz)?$", "", str(part).strip().lower())
+        bands.append({"2400": "2.4", "5300": "5.3", "5800": "5.8"}.get(number, number))
+    if not (bands and BANDS_HZ.keys() >= set(bands)):
+        raise InputError(
+            f"{name} is {value!r}. Give one or more of {', '.join(BANDS_HZ)}, as in 900,2.4,5.8, "
+            "with a point in each decimal."
+        )
+    return tuple(dict.fromkeys(bands))
+
+
+def _arguments(value: Any, name: str) -> str:
+    if not all(re.fullmatch(r"\s*\w+\s*=.+", part) for part in _text(value, name).split(",")):
+        raise InputError(f"{name} is {value!r}. Write it as KEY=VALUE,KEY=VALUE.")
+    return str(value)
+
+
 def _format(value: Any, name: str) -> SampleFormat:
     return SampleFormat.parse(_text(value, name))
 
@@ -204,11 +238,13 @@ class Settings:
     source: str | None = _setting(_text)
     rate: float | None = _setting(_rate)
     freq: tuple[float, ...] = _setting(_centers, ())
+    band: tuple[str, ...] = _setting(_bands, ())
     format: SampleFormat | None = _setting(_format)
     channel: int | None = _setting(_number(0, 1024, int))
     gain: Gain | None = _setting(_gain)
     antenna: str | None = _setting(_text)
     bandwidth: float | None = _setting(_rate)
+    stream_args: str | None = _setting(_arguments)
     # Longer than the 0.6 s between DroneID's bursts.
     dwell_s: float = _setting(_number(0.01, 3600), 0.7)
     settle_s: float = _setting(_number(0, 5), 0.05)
@@ -274,6 +310,8 @@ class Settings:
             describe=variable_of,
         )
         filed = _read_config(Path(config)) if config else {}
+        if flags.keys() & _TUNING_KEYS:
+            filed = {key: value for key, value in filed.items() if key not in _TUNING_KEYS}
         if "source" in flags and filed.get("source", flags["source"]) != flags["source"]:
             filed = {key: value for key, value in filed.items() if key not in _RADIO_KEYS}
         settings = cls(
@@ -304,6 +342,8 @@ def _parse(values: Mapping[str, Any], *, describe: Callable[[str], str]) -> dict
         near = difflib.get_close_matches(key.lower(), parsers, n=1)
         hint = f"Did you mean {near[0]}?" if near else "docs/watch.md lists them."
         raise InputError(f"{key!r} is not a setting. {hint}")
+    if values.keys() >= _TUNING_KEYS:
+        raise InputError(f"{describe('band')} chooses the centres. Give it or {describe('freq')}.")
     return {key: parsers[key](value, describe(key)) for key, value in values.items()}
 
 

@@ -13,5 +13,11 @@ def is_stream(name: str) -> bool:
     return bool(name == "-" or NAMED.fullmatch(name) or "://" in name or _is_pipe(name))
 
 
+def soapy_arguments(name: str) -> str | None:
+    """None unless the source is a radio."""
+    named = NAMED.fullmatch(name)
+    return named[2] or "" if named and named[1] == "soapy" else None
+
+
 def _is_pipe(name: str) -> bool:
     return os.path.exists(name) and (Path(name).is_fifo() or Path(name).is_char_device())

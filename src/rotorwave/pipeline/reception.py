@@ -187,7 +187,7 @@ class Reception:
         stream = self._stream
         # A flowgraph's tags may give the centres that its address did not.
         stated: list[float | None] = [hz for hz in stream.centers_hz if hz is not None]
-        centers_hz = stated or list(self._centers) or [None]
+        centers_hz = stated or [hz for hz in self._centers if hz is not None] or [None]
         key = frozenset(centers_hz), stream.bandwidth_hz, duration_s
         if not self._coverage or key != self._coverage[0]:
             coverage = coverage_of(

@@ -1,6 +1,8 @@
 """Writing a SigMF pair from a stream of blocks."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -9,7 +11,7 @@ import numpy as np
 import sigmf
 
 from rotorwave.core.errors import InputError
-from rotorwave.core.files import PathLike, atomic_path
+from rotorwave.core.files import PathLike, atomic_path, unwritable
 from rotorwave.core.version import __version__
 from rotorwave.recordings.metadata import Annotation, Span, Tags
 from rotorwave.recordings.sample_format import SampleFormat, Values
@@ -43,17 +45,70 @@ def write_sigmf(
         with data_file.open("wb") as stream:
             for values in value_blocks:
                 stream.write(np.ascontiguousarray(values, sample_format.dtype).data)
-        metadata = {
-            "global": _global_fields(sample_format, sample_rate_hz, description, tags)
-            | ({"rotorwave:conversion": dict(conversion)} if conversion else {}),
-            "captures": list(_captures(spans or [Span(0, 0, center_frequency_hz)], start_time)),
-            "annotations": [
-                annotation_fields(box)
-                for box in sorted(annotations, key=lambda box: box.start_sample)
-            ],
-        }
-        meta_file.write_text(sigmf.SigMFFile(metadata).dumps() + "\n", encoding="utf-8")
+        fields = _global_fields(sample_format, sample_rate_hz, description, tags)
+        fields |= {"rotorwave:conversion": dict(conversion)} if conversion else {}
+        spans = spans or [Span(0, 0, center_frequency_hz)]
+        _write_metadata(meta_file, fields, spans, start_time, annotations)
     return meta_path
+
+
+class GrowingSigmf:
+    """A new recording that can be opened at every moment, so that a kill loses none of it."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        sample_format: SampleFormat,
+        sample_rate_hz: float,
+        start_time: datetime,
+        description: str,
+        tags: Tags,
+    ) -> None:
+        self._meta_path, self._data_path = sigmf_paths(path)
+        self._fields = _global_fields(sample_format, sample_rate_hz, description, tags)
+        self._dtype, self._start_time, self._spans_written = sample_format.dtype, start_time, 0
+        with self._writing():
+            self._data_path.parent.mkdir(parents=True, exist_ok=True)
+            self._data = self._data_path.open("xb")
+
+    def append(self, values: Values, spans: Sequence[Span]) -> None:
+        """``spans`` are those of the file with these values. A new one is written before them."""
+        if len(spans) != self._spans_written:
+            with atomic_path(self._meta_path, durable=not self._spans_written) as meta_file:
+                _write_metadata(meta_file, self._fields, spans, self._start_time, ())
+            self._spans_written = len(spans)
+        with self._writing():
+            self._data.write(np.ascontiguousarray(values, self._dtype).data)
+            self._data.flush()
+
+    def close(self) -> None:
+        with self._writing(), self._data:
+            os.fsync(self._data.fileno())
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise unwritable(self._data_path, error) from error
+
+
+def _write_metadata(
+    file: Path,
+    fields: Mapping[str, Any],
+    spans: Sequence[Span],
+    start_time: datetime | None,
+    annotations: Iterable[Annotation],
+) -> None:
+    metadata = {
+        "global": dict(fields),
+        "captures": list(_captures(spans, start_time)),
+        "annotations": [
+            annotation_fields(box) for box in sorted(annotations, key=lambda box: box.start_sample)
+        ],
+    }
+    file.write_text(sigmf.SigMFFile(metadata).dumps() + "\n", encoding="utf-8")
 
 
 def _global_fields(

@@ -1,7 +1,7 @@
 """A simulated recording, made block by block, and the truth about what is in it."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
@@ -68,11 +68,27 @@ class Scene:
 
     def blocks(self, *, workers: int | None = None) -> Iterator[Samples]:
         """The samples, in consecutive blocks, in memory that does not grow with the duration."""
+        for _, block in self._render(self._plan_blocks(), workers):
+            yield block
+
+    def blocks_where(self, wanted: Callable[[int, int], bool]) -> Iterator[tuple[int, Samples]]:
+        """The blocks whose ``(start, stop)`` is wanted, each after its start, and in one thread.
+
+        The block before each is made too, for the bursts that begin in it. The rest cost little.
+        """
+        plans = (p for p in self._plan_blocks() if wanted(p[0], p[0] + 2 * _BLOCK_SAMPLES))
+        return self._render(plans, 1)
+
+    def samples(self) -> Samples:
+        """The whole recording as one array."""
+        return np.concatenate(list(self.blocks()))
+
+    def _render(
+        self, plans: Iterator[tuple[int, list[Piece]]], workers: int | None
+    ) -> Iterator[tuple[int, Samples]]:
         # Pieces are added here, in a fixed order, so that threads cannot change the rounding.
         unfinished: list[tuple[int, Samples]] = []
-        for start, block, rendered in ordered_map(
-            self._prepare_block, self._plan_blocks(), workers
-        ):
+        for start, block, rendered in ordered_map(self._prepare_block, plans, workers):
             unfinished += rendered
             stop = start + len(block)
             for first, samples in unfinished:
@@ -81,11 +97,7 @@ class Scene:
             unfinished = [
                 (first, samples) for first, samples in unfinished if first + len(samples) > stop
             ]
-            yield self.receiver.digitize(block)
-
-    def samples(self) -> Samples:
-        """The whole recording as one array."""
-        return np.concatenate(list(self.blocks()))
+            yield start, self.receiver.digitize(block)
 
     def _bursts_of(self, transmitter: Transmitter) -> Iterator[Burst]:
         mode, receiver = transmitter.mode, self.receiver

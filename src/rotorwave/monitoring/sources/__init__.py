@@ -2,12 +2,14 @@
 
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
 from rotorwave.core.errors import InputError, import_extra, warn
 from rotorwave.datasets.recipes import open_recording
 from rotorwave.monitoring.settings import Settings
-from rotorwave.monitoring.source_names import NAMED, is_stream
+from rotorwave.monitoring.source_names import NAMED, is_stream, soapy_arguments
+from rotorwave.monitoring.sources.growing_file import FollowedFile, file_of
 from rotorwave.monitoring.sources.pipes import PipeSource
 from rotorwave.monitoring.sources.replay import Replay
 from rotorwave.monitoring.sources.source import Source
@@ -18,6 +20,7 @@ from rotorwave.recordings.settings import ReadSettings
 __all__ = ["Replay", "Source", "is_stream", "open_source", "read_settings"]
 
 _KINDS = "a file, - for standard input, tcp://HOST:PORT for GNU Radio, soapy:driver=NAME or sim"
+_CHECK_WRITER = "Check the program that writes to it."
 _ZEROMQ = re.compile(r"(?:zmq[:+])?((?:tcp|ipc)://.*)|zmq://(.*)")
 
 
@@ -26,34 +29,29 @@ def open_source(settings: Settings, *, paced: bool | None = None) -> Source:
     name = settings.source
     if not name:
         raise InputError(f"There is no source. Give {_KINDS}.")
-    named = NAMED.fullmatch(name)
-    if named and named[1] == "soapy":
-        from rotorwave.monitoring.sources.soapy import open_soapy
+    if (arguments := soapy_arguments(name)) is not None:
+        from rotorwave.monitoring.sources.soapy import open_soapy, warn_of_own_gain
 
-        return open_soapy(name, named[2] or "", settings)
-    if settings.gain is not None:
-        warn(f"{name}: --gain is ignored. Only a soapy: source can set a radio's gain.")
+        radio = open_soapy(name, arguments, settings)
+        if settings.gain is None:
+            warn_of_own_gain(radio)
+        return radio
+    for key in ("gain", "stream_args"):
+        if getattr(settings, key) is not None:
+            warn(f"{name}: --{key.replace('_', '-')} is ignored. Only a soapy: source can set it.")
     paced = paced if settings.pace is None else settings.pace
-    if named:
+    if named := NAMED.fullmatch(name):
         from rotorwave.monitoring.sources.simulated import open_simulation
 
-        return open_simulation(
-            [part.strip() for part in (named[2] or "").split(",") if part.strip()],
-            sample_rate_hz=settings.rate,
-            center_hz=_only_center_hz(settings),
-            sample_format=settings.format,
-            seed=settings.seed,
-            live=settings.live,
-            paced=paced is not False,
-        )
+        names = [part.strip() for part in (named[2] or "").split(",") if part.strip()]
+        return open_simulation(names, settings, paced=paced is not False)
     if address := _ZEROMQ.fullmatch(name):
         return _open_zeromq(name, address[1] or f"tcp://{address[2]}", settings)
     if "://" in name:
         raise InputError(f"{name.partition('://')[0]}:// is no kind of source. Give {_KINDS}.")
     if is_stream(name):
         return _open_pipe(name, settings)
-    recording = open_recording(name, read_settings(settings))
-    return Replay.of(recording, live=settings.live, paced=bool(paced), loop=settings.loop)
+    return _open_file(name, settings, paced=bool(paced))
 
 
 def read_settings(settings: Settings) -> ReadSettings:
@@ -61,12 +59,21 @@ def read_settings(settings: Settings) -> ReadSettings:
 
 
 def _only_center_hz(settings: Settings) -> float | None:
-    if len(settings.freq) > 1:
+    if settings.band or len(settings.freq) > 1:
         raise InputError(
-            f"{settings.source}: cannot be retuned, so it takes one --freq. "
-            "Only a soapy: source steps through several."
+            f"{settings.source}: cannot be retuned, so it takes one --freq and no --band. "
+            "Only a soapy: source and sim step through several centres."
         )
     return next(iter(settings.freq), None)
+
+
+def _open_file(name: str, settings: Settings, *, paced: bool) -> Source:
+    reopen = partial(open_recording, name, read_settings(settings))
+    replay = Replay.of(reopen(), live=settings.live, paced=paced, loop=settings.loop)
+    if settings.live and not settings.loop and (path := file_of(replay.recording)):
+        replay.advice = _CHECK_WRITER
+        return FollowedFile(**vars(replay), path=path, reopen=reopen)
+    return replay
 
 
 def _open_pipe(name: str, settings: Settings) -> Source:
@@ -90,10 +97,11 @@ def _open_pipe(name: str, settings: Settings) -> Source:
         sample_format,
         (_only_center_hz(settings) or facts.center_frequency_hz,),
         path,
+        bandwidth_hz=settings.bandwidth,
         live=settings.live,
         # A shell's <(command) cannot be opened again, as a named pipe can.
         endless=bool(settings.live and path and not name.startswith(("/dev/fd", "/dev/std"))),
-        advice="Check the program that writes to it.",
+        advice=_CHECK_WRITER,
     )
 
 
@@ -114,6 +122,7 @@ def _open_zeromq(name: str, endpoint: str, settings: Settings) -> Source:
         settings.format or SampleFormat.parse("cf32"),
         (_only_center_hz(settings),),
         endpoint,
+        bandwidth_hz=settings.bandwidth,
         live=True,
         endless=True,
         advice="Check that the flowgraph runs, with a ZMQ PUB or PUSH Sink at this address.",

@@ -1,11 +1,12 @@
 """A recording, played as if it were arriving."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from threading import Event
 
 from rotorwave.monitoring.sources.source import Arrivals, Gap, Piece, Source
-from rotorwave.pipeline.blocks import read_blocks
+from rotorwave.pipeline.blocks import Block, read_blocks
 from rotorwave.recordings.recording import Recording
 
 
@@ -35,8 +36,12 @@ class Replay(Source):
                 for block in blocks:
                     if stop.is_set():
                         return
-                    if block.gap_samples:
-                        yield Gap(block.gap_samples, lost=False)
-                    yield Piece(block.values, block.center_hz, block.gap_samples is None)
+                    yield from arrivals_of(block)
             if not self.endless:
                 return
+
+
+def arrivals_of(block: Block) -> Iterator[Piece | Gap]:
+    if block.gap_samples:
+        yield Gap(block.gap_samples, lost=False)
+    yield Piece(block.values, block.center_hz, block.gap_samples is None)

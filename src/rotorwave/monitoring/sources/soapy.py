@@ -2,216 +2,202 @@
 
 import itertools
 import math
-import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from threading import Event
 
-import numpy as np
-
-from rotorwave.core.errors import InputError, warn
+from rotorwave.core.errors import InputError, hold_warnings, warn
 from rotorwave.core.units import format_hz, format_rate
-from rotorwave.monitoring.settings import AUTOMATIC_GAIN, Settings
-from rotorwave.monitoring.sources.soapy_library import CORRUPTION, OVERFLOW, Device
-from rotorwave.monitoring.sources.source import (
-    POLL_S,
-    Arrival,
-    Arrivals,
-    Gap,
-    Gatherer,
-    Source,
-    SourceLostError,
+from rotorwave.detection.coverage import describe_ranges
+from rotorwave.monitoring.settings import AUTOMATIC_GAIN, Gain, Settings
+from rotorwave.monitoring.sources.band_plan import centers_of, dwell_samples
+from rotorwave.monitoring.sources.soapy_library import parse_arguments
+from rotorwave.monitoring.sources.soapy_radio import (
+    RATE_SLACK,
+    OutOfReachError,
+    Radio,
+    describe_gain,
 )
+from rotorwave.monitoring.sources.soapy_reader import Reader
+from rotorwave.monitoring.sources.source import Arrivals, Source, SourceLostError
 from rotorwave.recordings.sample_format import SampleFormat
 
 # Others, such as packed 12-bit samples, are left to the driver to convert.
 _NATIVE_FORMATS = ("CS8", "CS16")
 _CONVERTED_FORMAT = "CF32"
-# Some drivers only time out when their radio is unplugged.
-_DEAD_AFTER_S = 3.0
-# No driver holds more than this, so one that never runs dry is making samples on demand.
-_MOST_BACKLOG_S = 0.25
-# Time stamps are rounded, so a smaller step than this is no gap.
-_STAMP_SLACK_SAMPLES = 2
+_GAIN_SLACK_DB = 1.0
+
+
+class UnusableRadioError(InputError):
+    """A radio is absent, or cannot do what was asked."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(
+            f"{name}: cannot be used, because {reason}. rotorwave doctor lists the radios and "
+            "drivers, and SoapySDRUtil --probe what a radio can do."
+        )
+        self.reason = reason
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """What a radio says that it is set to."""
+
+    sample_rate_hz: float
+    bandwidth_hz: float | None
+    centers_hz: tuple[float, ...]
+    gain: Gain | None
 
 
 @dataclass
 class SoapySource(Source):
     arguments: str
     settings: Settings
+    tuning: Tuning
     stream_format: str
-    device: Device | None
+    radio: Radio | None
 
     def read(self, block_samples: int, stop: Event) -> Arrivals:
-        try:
-            self.device = self.device or _connect(self.arguments, self.settings)
-        except InputError as error:
-            raise SourceLostError(str(error)) from error
-        reader = _Reader(self, self.device, Gatherer(block_samples, self.sample_format), stop)
-        dwell_samples = math.inf
-        if len(self.centers_hz) > 1:
-            blocks = math.ceil(self.settings.dwell_s * self.sample_rate_hz / block_samples)
-            dwell_samples = blocks * block_samples
-        try:
-            self.device.start(self.stream_format)
-            for visit, center_hz in enumerate(itertools.cycle(self.centers_hz)):
+        centers_hz, settings = self.tuning.centers_hz, self.settings
+        samples = math.inf
+        if len(centers_hz) > 1:
+            samples = dwell_samples(settings.dwell_s, self.sample_rate_hz, block_samples)
+        with self.streaming(block_samples, stop) as (radio, reader):
+            for visit, center_hz in enumerate(itertools.cycle(centers_hz)):
                 if stop.is_set():
                     return
                 if visit:
-                    yield reader.retune(center_hz)
-                yield from reader.listen(center_hz, dwell_samples)
+                    radio.tune(center_hz)
+                    yield reader.settle(settings.settle_s)
+                yield from reader.listen(center_hz, samples)
+
+    @contextmanager
+    def streaming(self, block_samples: int, stop: Event) -> Iterator[tuple[Radio, Reader]]:
+        """Start the stream, at the first centre. The radio is released afterwards."""
+        radio = self.radio = self.radio or self._reconnect()
+        try:
+            given = parse_arguments(self.settings.stream_args or "")
+            usual = radio.driver.stream_arguments(self.sample_rate_hz)
+            radio.device.start(self.stream_format, usual | given)
+            yield radio, Reader(self, radio.device, block_samples, stop)
         finally:
             self.close()
 
     def close(self) -> None:
-        device, self.device = self.device, None
-        if device:
-            device.close()
+        radio, self.radio = self.radio, None
+        if radio:
+            radio.close()
 
-
-class _Reader:
-    def __init__(self, source: SoapySource, device: Device, gatherer: Gatherer, stop: Event):
-        self._source, self._device, self._gatherer, self._stop = source, device, gatherer, stop
-        self._sample_bytes = source.sample_format.sample_bytes
-        self._next_ns: int | None = None
-        self._heard_at_s = time.monotonic()
-
-    def listen(self, center_hz: float | None, samples: float) -> Iterator[Arrival]:
-        gatherer, overflowed = self._gatherer, False
+    def _reconnect(self) -> Radio:
+        same = replace(self.settings, rate=self.sample_rate_hz, freq=self.tuning.centers_hz)
         try:
-            while samples > 0 and not self._stop.is_set():
-                space = gatherer.space
-                count, missed = self._read(space, samples, POLL_S)
-                if count <= 0:
-                    overflowed |= count in (OVERFLOW, CORRUPTION)
-                    if not overflowed:
-                        yield from gatherer.flush(center_hz)
-                        yield None
-                    continue
-                samples -= count
-                if missed or overflowed:
-                    yield from gatherer.cut(center_hz)
-                    yield Gap(missed)
-                    yield from gatherer.copy(space[: count * self._sample_bytes].data, center_hz)
-                    overflowed = False
-                else:
-                    yield from gatherer.filled(count * self._sample_bytes, center_hz)
-        except SourceLostError:
-            yield from gatherer.cut(center_hz)
-            raise
-        yield from gatherer.cut(center_hz)
-
-    def retune(self, center_hz: float | None) -> Gap:
-        """Pass over what the driver still holds from the old centre, and the tuner's settling."""
-        self._device.ask("setFrequency", center_hz, None)
-        return Gap(
-            self._discard(_MOST_BACKLOG_S, timeout_s=0)
-            + self._discard(self._source.settings.settle_s, timeout_s=POLL_S),
-            lost=False,
-        )
-
-    def _discard(self, duration_s: float, *, timeout_s: float) -> int:
-        wanted, passed = round(duration_s * self._source.sample_rate_hz), 0
-        while wanted > 0 and not self._stop.is_set():
-            count, missed = self._read(self._gatherer.space, wanted, timeout_s)
-            if count > 0:
-                wanted, passed = wanted - count, passed + count + missed
-            elif not timeout_s and count != OVERFLOW:
-                break
-        return passed
-
-    def _read(self, space: np.ndarray, most: float, timeout_s: float) -> tuple[int, int]:
-        """The driver's result, and the samples that its time stamps show to be missing before."""
-        wanted = int(min(len(space) // self._sample_bytes, most))
-        count, time_ns = self._device.read(space.ctypes.data, wanted, timeout_s)
-        if count <= 0:
-            if time.monotonic() > self._heard_at_s + _DEAD_AFTER_S and count != OVERFLOW:
-                raise SourceLostError(f"it has sent nothing for {_DEAD_AFTER_S:g} s")
-            return count, 0
-        self._heard_at_s, rate_hz, missed = time.monotonic(), self._source.sample_rate_hz, 0
-        if time_ns is not None and self._next_ns is not None:
-            missed = round((time_ns - self._next_ns) * 1e-9 * rate_hz)
-        first_ns = self._next_ns if time_ns is None else time_ns
-        self._next_ns = None if first_ns is None else first_ns + round(1e9 * count / rate_hz)
-        return count, missed if missed > _STAMP_SLACK_SAMPLES else 0
+            # They were given when it was first opened.
+            with hold_warnings():
+                radio, tuning = _connect(self.name, self.arguments, same)
+        except InputError as error:
+            raise SourceLostError(str(error)) from error
+        if not math.isclose(tuning.sample_rate_hz, self.sample_rate_hz, rel_tol=RATE_SLACK):
+            radio.close()
+            raise SourceLostError(f"it now runs at {format_rate(tuning.sample_rate_hz)}")
+        self.tuning, self.bandwidth_hz = tuning, tuning.bandwidth_hz
+        return radio
 
 
 def open_soapy(name: str, arguments: str, settings: Settings) -> SoapySource:
-    if not (settings.rate and settings.freq):
+    if not (settings.band or (settings.rate and settings.freq)):
         raise InputError(
-            f"{name}: a radio needs --rate and --freq, such as --rate 20M --freq 2440M."
+            f"{name}: a radio needs --rate and --freq, such as --rate 20M --freq 2440M, "
+            "or else --band, such as --band 2.4."
         )
     try:
-        device = _connect(arguments, settings)
+        radio, tuning = _connect(name, arguments, settings)
     except InputError as error:
-        raise InputError(
-            f"{name}: cannot be used, because {error}. "
-            "SoapySDRUtil --probe lists the radio and what it can do."
-        ) from error
-    rate_hz = device.ask("getSampleRate") or settings.rate
-    if abs(rate_hz / settings.rate - 1) > 1e-6:
-        warn(f"{name}: runs at {format_rate(rate_hz)}, the nearest that it can to --rate.")
-    if settings.gain is None:
-        warn(f"{name}: is at its driver's own gain, which is often the lowest. Give --gain.")
+        raise UnusableRadioError(name, str(error).rstrip(".")) from error
     if settings.format:
         warn(f"{name}: --format is ignored, since the driver says what it sends.")
-    stream_format, full_scale = device.native_format()
+    stream_format, full_scale = radio.device.native_format()
     if stream_format not in _NATIVE_FORMATS or full_scale <= 0:
         stream_format, full_scale = _CONVERTED_FORMAT, 1.0
     return SoapySource(
         name,
-        rate_hz,
+        tuning.sample_rate_hz,
         replace(SampleFormat.parse(stream_format), full_scale=full_scale),
-        settings.freq,
+        tuning.centers_hz,
         arguments,
         settings,
+        tuning,
         stream_format,
-        device,
+        radio,
+        bandwidth_hz=tuning.bandwidth_hz,
         live=True,
         endless=True,
+        clocked=True,
         advice="Check its cable and power.",
     )
 
 
-def _connect(arguments: str, settings: Settings) -> Device:
-    device = Device(arguments, settings.channel or 0)
-    try:
-        _configure(device, settings)
-    except InputError:
-        device.close()
-        raise
-    return device
+def warn_of_own_gain(source: SoapySource) -> None:
+    if (own := source.tuning.gain) == AUTOMATIC_GAIN:
+        state = "sets its own gain, so a strong signal can hide a weak one"
+    else:
+        figures = f" ({describe_gain(own)})" if own else ""
+        state = f"is at its driver's own gain{figures}, which may be far too low"
+    warn(f"{source.name}: {state}. Give --gain: rotorwave doctor finds one.")
 
 
-def _configure(device: Device, settings: Settings) -> None:
-    # Many drivers ignore what they cannot do, so it is checked here.
-    ranges_hz = device.frequency_ranges_hz()
-    for center_hz in settings.freq:
-        if ranges_hz and not any(low <= center_hz <= high for low, high in ranges_hz):
-            reach = ", ".join(f"{format_hz(low)} to {format_hz(high)}" for low, high in ranges_hz)
-            raise InputError(f"it tunes from {reach}, and not to {format_hz(center_hz)}")
-    if settings.antenna:
-        _require(settings.antenna, device.names("listAntennas"), kind="antenna")
-        device.ask("setAntenna", settings.antenna.encode())
-    device.ask("setSampleRate", settings.rate)
-    if settings.bandwidth:
-        device.ask("setBandwidth", settings.bandwidth)
-    device.ask("setFrequency", settings.freq[0], None)
-    if settings.gain is None:
-        return
-    automatic = settings.gain == AUTOMATIC_GAIN
-    if device.ask("hasGainMode"):
-        device.ask("setGainMode", automatic)
-    elif automatic:
-        raise InputError("it has no automatic gain")
-    for stage, gain_db in settings.gain:
-        if stage:
-            _require(stage, device.names("listGains"), kind="gain stage")
-            device.ask("setGainElement", stage.encode(), gain_db)
-        else:
-            device.ask("setGain", gain_db)
+def _connect(name: str, arguments: str, settings: Settings) -> tuple[Radio, Tuning]:
+    with ExitStack() as on_failure:
+        radio = Radio(arguments, settings.channel or 0)
+        on_failure.callback(radio.close)
+        if settings.antenna:
+            radio.set_antenna(settings.antenna)
+        rate_hz = radio.set_rate(settings.rate or radio.driver.usual_rate_hz)
+        if not math.isclose(rate_hz, settings.rate or rate_hz, rel_tol=RATE_SLACK):
+            warn(f"{name}: runs at {format_rate(rate_hz)}, the nearest that it can to --rate.")
+        bandwidth_hz = radio.set_filter(settings.bandwidth, rate_hz)
+        if (
+            settings.bandwidth
+            and bandwidth_hz
+            and abs(bandwidth_hz / settings.bandwidth - 1) > 0.01
+        ):
+            warn(f"{name}: its filter is {format_hz(bandwidth_hz)} wide, and not as asked.")
+        wanted_hz = centers_of(settings, rate_hz, bandwidth_hz)
+        centers_hz = _try_centers(name, radio, wanted_hz, all_needed=bool(settings.freq))
+        tuning = Tuning(rate_hz, bandwidth_hz, centers_hz, _set_gain(name, radio, settings.gain))
+        on_failure.pop_all()
+    return radio, tuning
 
 
-def _require(name: str, names: list[str], *, kind: str) -> None:
-    if name not in names:
-        raise InputError(f"it has no {kind} {name!r}, only {', '.join(names) or 'none'}")
+def _try_centers(
+    name: str, radio: Radio, wanted_hz: Sequence[float], *, all_needed: bool
+) -> tuple[float, ...]:
+    """Those that it really tunes to. It is left at the first."""
+    refusals: dict[float, OutOfReachError] = {}
+    for center_hz in reversed(wanted_hz):
+        try:
+            radio.check_reach(center_hz)
+            radio.tune(center_hz)
+        except OutOfReachError as error:
+            refusals[center_hz] = error
+    centers_hz = tuple(hz for hz in wanted_hz if hz not in refusals)
+    if refusals and (all_needed or not centers_hz):
+        raise refusals[min(refusals)]
+    if refusals:
+        # A refusal may have left it anywhere.
+        radio.tune(centers_hz[0])
+        runs = (
+            list(run) for out, run in itertools.groupby(wanted_hz, refusals.__contains__) if out
+        )
+        missed = describe_ranges([(run[0], run[-1]) for run in runs])
+        warn(f"{name}: cannot tune to {missed}, so drones there go unheard.")
+    return centers_hz
+
+
+def _set_gain(name: str, radio: Radio, wanted: Gain | None) -> Gain | None:
+    if wanted is None:
+        return radio.gain()
+    gain = radio.set_gain(wanted)
+    if any(abs(a[1] - b[1]) > _GAIN_SLACK_DB for a, b in zip(gain, wanted, strict=True)):
+        warn(f"{name}: its gain is {describe_gain(gain)}, the nearest that it can to --gain.")
+    return gain

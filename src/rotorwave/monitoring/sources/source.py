@@ -1,7 +1,7 @@
 """What every source of samples gives: pieces of signal, and word of what lies between them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
 from threading import Event
 
@@ -9,10 +9,13 @@ import numpy as np
 
 from rotorwave.core.errors import InputError
 from rotorwave.pipeline.blocks import Stream
+from rotorwave.pipeline.problems import Problem
 from rotorwave.recordings.sample_format import SampleFormat, Values
 
 # No read waits longer than this, so that a request to stop is seen.
 POLL_S = 0.1
+# The share of its sample rate that a radio hears well. The rest is its filter's slope.
+PASSBAND_SHARE = 0.9
 
 
 class SourceLostError(InputError):
@@ -54,12 +57,18 @@ class Source(Stream, ABC):
     paced: bool = field(default=False, kw_only=True)
     endless: bool = field(default=False, kw_only=True)
     simulated: bool = field(default=False, kw_only=True)
+    # Its rate is a radio's own, so samples that the clock finds missing were lost.
+    clocked: bool = field(default=False, kw_only=True)
     # What to check when nothing arrives.
     advice: str = field(default="", kw_only=True)
 
     @abstractmethod
     def read(self, block_samples: int, stop: Event) -> Arrivals:
         """Pieces of at most a block. After `SourceLostError` it may be called again."""
+
+    def problems(self) -> Iterable[Problem]:
+        """Those that only the source can know of. It is asked from another thread."""
+        return ()
 
     def close(self) -> None:
         """Release what was claimed before reading began."""

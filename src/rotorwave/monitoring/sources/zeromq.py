@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from threading import Event
-from typing import Any
 
 import zmq
 
 from rotorwave.core.errors import InputError, warn
-from rotorwave.core.units import format_rate
+from rotorwave.core.units import format_hz, format_rate
 from rotorwave.monitoring.sources.gnuradio_tags import Tag, has_header, parse_header
 from rotorwave.monitoring.sources.source import (
     POLL_S,
@@ -20,11 +20,11 @@ from rotorwave.monitoring.sources.source import (
     Source,
     SourceLostError,
 )
+from rotorwave.pipeline.problems import Problem
 
 _POLL_MS = round(1e3 * POLL_S)
 _HIGHEST_HZ = 1e12
 _SOCKET_OPTIONS = {
-    zmq.LINGER: 0,
     zmq.RECONNECT_IVL: 200,
     zmq.RECONNECT_IVL_MAX: 1000,
     zmq.MAXMSGSIZE: 1 << 28,
@@ -39,32 +39,52 @@ _SOCKET_OPTIONS = {
 @dataclass
 class ZeromqSource(Source):
     endpoint: str
+    # The centre in the latest tag, which outlasts a connection.
+    tagged_hz: float | None = field(default=None, init=False)
+    # Samples are coming, and neither --freq nor a tag of this connection has told their centre.
+    center_untold: bool = field(default=False, init=False)
 
     def read(self, block_samples: int, stop: Event) -> Arrivals:
         stream = _Stream(self, Gatherer(block_samples, self.sample_format))
-        context = zmq.Context()
         try:
-            for message in self._messages(context, stop):
-                if message is None:
-                    yield from stream.flush()
-                    yield None
-                else:
-                    yield from stream.take(message)
+            with ExitStack() as sockets:
+                for message in self._messages(sockets, stop):
+                    if message is None:
+                        yield from stream.flush()
+                        yield None
+                    else:
+                        yield from stream.take(message)
         except InputError:
             raise
         except ValueError as error:
             yield from stream.flush()
             raise SourceLostError(str(error)) from error
-        finally:
-            context.destroy(linger=0)
         yield from stream.flush()
 
-    def _messages(self, context: Any, stop: Event) -> Iterator[memoryview | None]:
+    def problems(self) -> Iterator[Problem]:
+        if self.center_untold:
+            so = "frequencies are offsets, and links out of its band are not reported as missed"
+            if self.tagged_hz:
+                so = f"it is taken to be at {format_hz(self.tagged_hz)} as before"
+            yield Problem(
+                "unknown-center",
+                f"{self.name} has not told its centre frequency, so {so}. A flowgraph tells it "
+                "only when it starts or retunes, and only with Pass Tags. Give --freq.",
+            )
+
+    def _messages(self, opened: ExitStack, stop: Event) -> Iterator[memoryview | None]:
+        context, poller = opened.enter_context(zmq.Context()), zmq.Poller()
+        context.setsockopt(zmq.LINGER, 0)
         # A sink talks only to its own kind of socket, so the one that hears something is right.
-        sockets, poller = [context.socket(kind) for kind in (zmq.SUB, zmq.PULL)], zmq.Poller()
+        sockets = [opened.enter_context(context.socket(kind)) for kind in (zmq.SUB, zmq.PULL)]
         sockets[0].subscribe(b"")
-        partings = {socket: socket.get_monitor_socket(zmq.EVENT_DISCONNECTED) for socket in sockets}
+        partings = {
+            socket: opened.enter_context(socket.get_monitor_socket(zmq.EVENT_DISCONNECTED))
+            for socket in sockets
+        }
         for socket in sockets:
+            # An event for a monitor that has gone would block ZeroMQ's own thread.
+            opened.callback(_stop_monitoring, socket)
             for option, value in _SOCKET_OPTIONS.items():
                 socket.setsockopt(option, value)
             try:
@@ -77,7 +97,8 @@ class ZeromqSource(Source):
                 return
             yield None
         socket = ready[0][0]
-        sockets[socket is sockets[0]].close()
+        _stop_monitoring(other := sockets[socket is sockets[0]])
+        other.close()
         while not stop.is_set():
             try:
                 # A PUB key travels as a frame of its own, before the samples.
@@ -89,13 +110,18 @@ class ZeromqSource(Source):
                     yield None
 
 
+def _stop_monitoring(socket: zmq.Socket[bytes]) -> None:
+    if not socket.closed:
+        socket.disable_monitor()
+
+
 class _Stream:
     """Follows one connection's offsets and tags, if it has any."""
 
     def __init__(self, source: ZeromqSource, gatherer: Gatherer) -> None:
         self._source, self._gatherer = source, gatherer
         self._sample_bytes = source.sample_format.sample_bytes
-        self._center_hz = source.centers_hz[0]
+        self._center_hz = source.tagged_hz or source.centers_hz[0]
         self._tagged: bool | None = None
         self._offset: int | None = None
         self._tuned_hz: float | None = None
@@ -125,6 +151,7 @@ class _Stream:
             yield from self._gatherer.copy(data[done_bytes:at_bytes], self._center_hz)
             done_bytes = at_bytes
             yield from self._heed(tag)
+        self._source.center_untold = self._source.centers_hz[0] is None and not self._tuned_hz
         yield from self._gatherer.copy(data[done_bytes:], self._center_hz)
 
     def _check_offset(self, offset: int, samples: float) -> Iterator[Arrival]:
@@ -153,7 +180,7 @@ class _Stream:
             yield Gap(0, lost=tag.value == self._tuned_hz)
             self._tuned_hz = tag.value
             if source.centers_hz[0] is None:
-                self._center_hz = float(round(tag.value))
+                self._center_hz = source.tagged_hz = float(round(tag.value))
             elif abs(tag.value - source.centers_hz[0]) > 1e3:
                 warn(f"{source.name}: --freq overrides the centre that the radio reports.")
         elif tag.key == "rx_rate" and abs(tag.value / source.sample_rate_hz - 1) > 1e-4:
