@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rotorwave.api.demonstration import demo
     from rotorwave.api.deployment import export
     from rotorwave.api.detection_scores import evaluate_detection
+    from rotorwave.api.doctor import doctor
     from rotorwave.api.estimator import Classifier
     from rotorwave.api.evaluate import compare, evaluate
     from rotorwave.api.extract import Features, extract
@@ -54,6 +55,7 @@ _MODULE_OF = {
     "Custom": "models.custom.definition",
     "Features": "api.extract",
     "extract": "api.extract",
+    "doctor": "api.doctor",
     "demo": "api.demonstration",
     "simulate": "api.simulate",
     "Audit": "evaluation.audit.runner",
@@ -122,6 +124,7 @@ __all__ = [
     "compare",
     "convert",
     "demo",
+    "doctor",
     "dsp",
     "evaluate",
     "evaluate_detection",

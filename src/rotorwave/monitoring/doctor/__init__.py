@@ -1,0 +1,1 @@
+"""Finding radios, trying a source, and saying what is wrong with it."""
