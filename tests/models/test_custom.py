@@ -26,8 +26,10 @@ from rotorwave.evaluation.folds import SplitPlan
 from rotorwave.evaluation.protocols import dronedetect
 from rotorwave.evaluation.protocols.runner import PROTOCOLS
 from rotorwave.models.custom.definition import load_custom
+from rotorwave.models.custom.estimator import FittedEstimator
 from rotorwave.models.custom.fingerprint import code_fingerprint
 from rotorwave.models.deep import checkpoints
+from rotorwave.models.examples import Examples
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Run
 
@@ -71,7 +73,7 @@ def test_scikit_learns_lda_matches_psd_lda(n_fft):
         LinearDiscriminantAnalysis(),
         make_pipeline(StandardScaler(), LogisticRegression()),
         ExtraTreesClassifier(10),
-        RidgeClassifier(),
+        SVC(),
         dense,
     ],
     ids=["lda", "pipeline", "trees", "scores only", "torch"],
@@ -87,6 +89,16 @@ def test_a_saved_model_is_onnx_and_gives_the_same_answers(model, dataset, tmp_pa
     assert loaded.classify(unseen).label == "bravo"
     assert run("info", tmp_path / "m.rwm").status == 0
     assert rotorwave.export(loaded, tmp_path / "m.onnx").exists()
+
+
+@pytest.mark.parametrize("model", [SVC(), LinearDiscriminantAnalysis(), RidgeClassifier()])
+def test_estimators_of_two_classes_convert(model):
+    targets = np.arange(80) % 2
+    rows = np.random.default_rng(0).normal(targets[:, None] / 2, size=(80, 12)).astype("f")
+    fitted = FittedEstimator.fit("mine", model, Examples.of(rows, targets), 0)
+    np.testing.assert_allclose(
+        fitted.portable().probabilities(rows), fitted.probabilities(rows), atol=1e-4
+    )
 
 
 class Awkward(nn.Module):

@@ -1,7 +1,7 @@
 """rotorwave info."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument
 
@@ -19,19 +19,16 @@ if TYPE_CHECKING:
 _VALUES_SHOWN = 8
 
 
+@options.with_flags(options.READING)
 def info(
     path: Annotated[Path, Argument(metavar="PATH", help="A recording, a dataset or a model.")],
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
     label: options.Label = None,
     where: options.Where = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Describe a recording, a dataset or a model."""
-    reading = options.read_options(rate, freq, sample_format, channel)
-    show_info(rotorwave.info(path, **options.data_options(reading, label, where)), json=json)
+    show_info(rotorwave.info(path, label=label, where=where, **options.given(flags)), json=json)
 
 
 def show_info(described: "RecordingInfo | DatasetInfo | ModelInfo", *, json: bool) -> None:

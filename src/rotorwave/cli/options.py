@@ -3,14 +3,11 @@
 from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 from rotorwave.core.errors import InputError
-
-if TYPE_CHECKING:
-    from rotorwave.api.inputs import DataOptions, ReadOptions
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -126,27 +123,6 @@ def given(flags: Mapping[str, Any]) -> dict[str, Any]:
     if "settings" in arguments:
         arguments["settings"] = _parse_settings(arguments["settings"])
     return arguments
-
-
-def read_options(
-    rate: str | None, freq: str | None, sample_format: str | None, channel: int | None
-) -> "ReadOptions":
-    return {
-        "sample_rate_hz": rate,
-        "center_frequency_hz": freq,
-        "sample_format": sample_format,
-        "channel": channel,
-    }
-
-
-def data_options(
-    reading: "ReadOptions",
-    label: str | None,
-    where: list[str] | None,
-    group: str | None = None,
-    cluster: str | None = None,
-) -> "DataOptions":
-    return {**reading, "label": label, "where": where, "group": group, "cluster": cluster}
 
 
 def _parse_settings(assignments: list[str]) -> dict[str, str]:

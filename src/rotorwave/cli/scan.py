@@ -1,7 +1,7 @@
 """rotorwave scan."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -11,6 +11,7 @@ from rotorwave.cli.output import BAD_INPUT_STATUS, say, say_error, say_json, say
 from rotorwave.cli.scan_view import show_scan
 
 
+@options.with_flags(options.READING)
 def scan(
     files: Annotated[
         list[Path], Argument(metavar="FILE...", help="Recordings, or folders and archives of them.")
@@ -27,14 +28,11 @@ def scan(
     ] = False,
     links: options.Links = None,
     calibration: options.Calibration = None,
-    rate: options.Rate = None,
-    freq: options.Freq = None,
-    sample_format: options.Format = None,
-    channel: options.Channel = None,
     json: options.Json = False,
+    **flags: Any,
 ) -> None:
     """Find drones by their radio links. With a model, also name the aircraft."""
-    reading = options.read_options(rate, freq, sample_format, channel)
+    reading = options.given(flags)
     scanned = failed = False
     for outcome in rotorwave.scan_files(
         files,

@@ -47,7 +47,7 @@ def score_recordings(
     if any(annotated.by_scan for annotated, _ in results):
         notes.append("Annotations by rotorwave scan are left out." if by_others else _SCAN_NOTE)
     if bare := sum(not truth for truth, _ in sheets):
-        notes.append(f"{format_count(bare, 'recording')} without annotations: taken as empty.")
+        notes.append(f"{format_count(bare, 'recording')} without annotations: taken as drone-free.")
     duration_s = sum(entry.recording.duration_s for entry in catalog)
     return DetectionScores(
         detector, catalog.name, catalog.origin, sheets, duration_s, iou, notes, catalog.skipped

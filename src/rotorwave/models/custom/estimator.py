@@ -17,6 +17,9 @@ from rotorwave.models.network_predictor import INPUT_NAME, OPSET, OUTPUT_NAMES, 
 from rotorwave.models.predictors import NotPortable, Predictor, softmax
 
 _ML_OPSET = 3
+# With two classes, skl2onnx may give the scores the other sign (an SVC), double the log odds (an
+# LDA), or give only the second class's score. The check of the probabilities shows which.
+_BINARY_SCALES = ([1.0], [-1.0], [0.5], [-1.0, 1.0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,11 @@ class FittedEstimator(Predictor):
     def portable(self) -> OnnxNetwork:
         import_extra("skl2onnx", extra="deep", needed_for="Saving a scikit-learn estimator")
         # A linear model's scores are differences of large numbers; trees have only singles.
-        converters = [partial(self._as_onnx, double=double) for double in (True, False)]
+        converters = [
+            partial(self._as_onnx, double=double, scale=scale)
+            for double in (True, False)
+            for scale in (_BINARY_SCALES if self.class_count == 2 else _BINARY_SCALES[:1])
+        ]
         return first_faithful(self.name, self, self.checked_rows, converters)
 
     def on_one_core(self) -> Predictor:
@@ -86,33 +93,35 @@ class FittedEstimator(Predictor):
             )
         return answers
 
-    def _as_onnx(self, *, double: bool) -> OnnxNetwork:
+    def _as_onnx(self, *, double: bool, scale: list[float]) -> OnnxNetwork:
         import skl2onnx
         from onnx import TensorProto, compose, helper
 
         shape = self.checked_rows.shape[1:]
         row = self.checked_rows[:1].reshape(1, -1).astype(np.float64 if double else np.float32)
         with warnings.catch_warnings(action="ignore"):
-            model = skl2onnx.to_onnx(
-                self.estimator,
-                row,
-                options={"zipmap": False} if hasattr(self.estimator, "predict_proba") else None,
-                target_opset={"": OPSET, "ai.onnx.ml": _ML_OPSET},
-            )
+            opsets = {"": OPSET, "ai.onnx.ml": _ML_OPSET}
+            model = skl2onnx.to_onnx(self.estimator, row, target_opset=opsets)
         graph = compose.add_prefix(model, "estimator/").graph
         single, (probabilities, embedding) = TensorProto.FLOAT, OUTPUT_NAMES
         own_type = TensorProto.DOUBLE if double else single
-        last = "Identity" if hasattr(self.estimator, "predict_proba") else "Softmax"
+        to_logits = "Log" if hasattr(self.estimator, "predict_proba") else "Identity"
+        # A ZipMap only turns the rows of scores into dictionaries.
+        zipped = {x.output[0]: x.input[0] for x in graph.node if x.op_type == "ZipMap"}
+        scores = zipped.get(graph.output[-1].name, graph.output[-1].name)
         nodes = [
             helper.make_node("Flatten", [INPUT_NAME], [embedding]),
             helper.make_node("Cast", [embedding], [graph.input[0].name], to=own_type),
-            *graph.node,
-            helper.make_node("Cast", [graph.output[-1].name], ["scores"], to=single),
-            helper.make_node(last, ["scores"], [probabilities]),
+            *(node for node in graph.node if node.op_type != "ZipMap"),
+            helper.make_node("Cast", [scores], ["scores"], to=single),
+            helper.make_node(to_logits, ["scores"], ["logits"]),
+            helper.make_node("Mul", ["logits", "scale"], ["scaled"]),
+            helper.make_node("Softmax", ["scaled"], [probabilities]),
         ]
+        constants = [*graph.initializer, helper.make_tensor("scale", single, [len(scale)], scale)]
         sizes = {INPUT_NAME: shape, probabilities: [self.class_count], embedding: [row.shape[1]]}
         ports = [helper.make_tensor_value_info(x, single, ["batch", *sizes[x]]) for x in sizes]
-        whole = helper.make_graph(nodes, "estimator", ports[:1], ports[1:], graph.initializer)
+        whole = helper.make_graph(nodes, "estimator", ports[:1], ports[1:], constants)
         # The converter lists only the operator sets that its own nodes need.
         opsets = {"": OPSET} | {x.domain: x.version for x in model.opset_import}
         content = helper.make_model(

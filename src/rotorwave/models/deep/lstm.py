@@ -42,7 +42,7 @@ class _CompiledLstm(torch.autograd.Function):
             weights, gates = _empty(UNITS + width + 1, 4 * UNITS), _empty(steps, batch, 4 * UNITS)
             lstm_kernels.transpose(recurrent, weights[:UNITS])
             lstm_kernels.transpose(entering, weights[UNITS:-1])
-            np.add(*biases, out=weights[-1])
+            weights[-1] = biases[0] + biases[1]
             lstm_kernels.forward(operands, weights, gates, cells)
             context.saved.append((recurrent, operands, gates, cells))
             states.append(operands[-1, :, :UNITS])

@@ -17,6 +17,8 @@ from numba.extending import intrinsic
 from rotorwave.core.jit import compiled
 from rotorwave.dsp.types import Floats
 
+_helpers: Any = cgutils
+
 UNITS = 64
 _LANES = 16
 # The part of a product that fits the registers.
@@ -75,7 +77,7 @@ class _Place:
         self.builder, self.pointer = builder, pointer
 
     def __add__(self, count: Any) -> "_Place":
-        index = cgutils.intp_t(count) if isinstance(count, int) else count
+        index = _helpers.intp_t(count) if isinstance(count, int) else count
         return _Place(self.builder, self.builder.gep(self.pointer, [index]))
 
     def load(self, lanes: int = _LANES) -> _Vector:
@@ -100,13 +102,13 @@ def _step(emit: Callable[..., None]) -> Any:
         def unpack(kind: Any, value: Any) -> Any:
             if isinstance(kind, types.Integer):
                 return value
-            array, position = cgutils.unpack_tuple(builder, value)
+            array, position = _helpers.unpack_tuple(builder, value)
             return (
                 _Place(builder, context.make_array(kind[0])(context, builder, array).data)
                 + position
             )
 
-        emit(*map(unpack, signature.args[0], cgutils.unpack_tuple(builder, arguments[0])))
+        emit(*map(unpack, signature.args[0], _helpers.unpack_tuple(builder, arguments[0])))
 
     return intrinsic(lambda _, arguments: (types.void(arguments), generate))
 
@@ -128,8 +130,8 @@ def _tile(
         emit.select(emit.icmp_signed("<", last.type(n), last), last.type(n), last)
         for n in range(_ROWS)
     ]
-    sums = [cgutils.alloca_once_value(emit, zeros) for _ in rows]
-    with cgutils.for_range(emit, depth) as loop:
+    sums = [_helpers.alloca_once_value(emit, zeros) for _ in rows]
+    with _helpers.for_range(emit, depth) as loop:
         factors = (right + emit.mul(loop.index, width)).load(_COLUMNS)
         for row, total in zip(rows, sums, strict=True):
             number = left + emit.mul(row, down) + emit.mul(loop.index, across)
