@@ -9,33 +9,34 @@ import itertools
 import tempfile
 import time
 from contextlib import ExitStack, suppress
-from functools import cache
 from pathlib import Path
 
+import numpy as np
 from measuring import finish, report
-from watch_trials import LOOP_S, Radio, loop
+from watch_trials import Radio
 
 import rotorwave
-from rotorwave.simulation import Emitter, Receiver
 from testbed import sensors, site
 
 NAMES = "west", "roof", "east"
-RECEIVER = Receiver(
-    sample_rate_hz=sensors.RATE_HZ, center_frequency_hz=sensors.CENTER_HZ, noise_dbfs=-34
-)
 FLIGHT_S, CLOSE_S, OUTAGE_S = 18.0, 10, 3.0
 FIRST, SECOND = "expresslrs:868-100hz", "crossfire:150hz"
 
 
-@cache
-def air(*drones: tuple[str, int]):
-    return loop([Emitter(name, snr_db=snr_db) for name, snr_db in drones], RECEIVER, "ci8")
+STEP = round(0.02 * sensors.RATE_HZ)
+
+
+def flights(drones: tuple[str, ...]) -> list[np.ndarray]:
+    """What each sensor hears."""
+    closest_s = (FLIGHT_S * (place + 0.5) / len(NAMES) for place in range(len(NAMES)))
+    return [sensors.passing(FLIGHT_S, at_s, drones) for at_s in closest_s]
 
 
 class Site:
     def __init__(self, folder: Path, broker: sensors.Broker, url: str, running: ExitStack) -> None:
         self.folder, self.broker, self._running = folder, broker, running
-        self.events, self.flight = sensors.Events(), (-FLIGHT_S, ())
+        self.events, self.flight = sensors.Events(), (0.0, [])
+        self._quiet = sensors.passing(2.0, 0, ())
         (config := folder / "site.toml").write_text(f'close_s = {CLOSE_S}\nmqtt = "{broker.url}"\n')
         self._config, self._notify, self.processes = ("--config", config), ("--notify", url), {}
         for name in ("hub", *NAMES):
@@ -60,21 +61,23 @@ class Site:
         self.broker.start() if name == "broker" else self.start(name)
 
     def _loops(self, place: int):
-        """The level falls by 3 dB for each 1.5 s from the closest approach, to 8 dB at least."""
-        while True:
-            started_s, drones = self.flight
-            at_s = time.monotonic() - started_s
-            snr_db = max(8, 26 - 3 * round(abs(at_s - FLIGHT_S * (2 * place + 1) / 6) / 1.5))
-            yield air(*((name, snr_db) for name in drones if at_s < FLIGHT_S - LOOP_S))
+        """A sensor that starts in mid-flight hears the rest of it."""
+        flown = None
+        for start in itertools.cycle(range(0, len(self._quiet), STEP)):
+            if self.flight is not flown:
+                started_s, heard = flown = self.flight
+                missed = round((time.monotonic() - started_s) * sensors.RATE_HZ)
+                yield from (values[missed:] for values in heard[place : place + 1])
+            yield self._quiet[start : start + STEP]
 
 
 def fly(trial: Site, messages: list, title: str, drones: tuple[str, ...], victim: str = "") -> None:
-    store = trial.folder / "hub.db"
+    store, heard = trial.folder / "hub.db", flights(drones)
     sensors.until(
         lambda: list(trial.events.status.get("sensors", {}).values()) == 3 * ["listening"]
     )
     events, told, stored = len(trial.events), len(messages), len(rotorwave.history(store))
-    trial.flight = (started_s := time.monotonic()), drones
+    trial.flight = (started_s := time.monotonic()), heard
     if victim:
         time.sleep(FLIGHT_S / 3)
         trial.interrupt(victim)
@@ -93,17 +96,14 @@ def fly(trial: Site, messages: list, title: str, drones: tuple[str, ...], victim
         report(f"{title}: {what}, more or fewer", abs(count - len(drones)), "", at_most=0)
     if title == "Undisturbed":
         waited_s = notices[0]["read_at_s"] - started_s if notices else FLIGHT_S
-        # The radio finishes the loop that it has begun, which counts against the product.
         report(f"{title}: from take-off to the notification", waited_s, "s", at_most=2)
-        heard = sensors.Events(trial.events[events:]).of("incident")
-        settled = (e for e in heard if e["on_air"] and e["read_at_s"] > started_s + 2)
+        merged = sensors.Events(trial.events[events:]).of("incident")
+        settled = (e for e in merged if e["on_air"] and e["read_at_s"] > started_s + 2)
         order = tuple(name for name, _ in itertools.groupby(e["best_sensor"] for e in settled))
         report(f"{title}: best sensor {' > '.join(order)}, wrong", order != NAMES, "", at_most=0)
 
 
 def main(folder: Path) -> None:
-    for snr_db, count in itertools.product(range(8, 27, 3), range(3)):
-        air(*((name, snr_db) for name in (FIRST, SECOND)[:count]))
     with sensors.Broker(folder) as broker, site.webhook() as service, ExitStack() as running:
         trial = Site(folder, broker, service.url, running)
         fly(trial, service.messages, "Undisturbed", (FIRST,))

@@ -41,6 +41,22 @@ def air(duration_s, *, drone, snr_db=20, seed=0):
     return SampleFormat.parse("ci8").encode(scene.samples())
 
 
+def passing(duration_s, closest_s, links=(f"{LINK}:868-100hz",)):
+    """As `air`, with the SNR at 26 dB at ``closest_s``, and at 8 dB two thirds of the time away."""
+    signal, rng = _strong(duration_s, links), np.random.default_rng(round(1000 * closest_s))
+    away = 12 * (np.arange(len(signal), dtype=np.float32) / RATE_HZ - closest_s) / duration_s
+    noise = rng.standard_normal(2 * len(signal), np.float32).view(np.complex64)
+    samples = signal / np.sqrt(1 + away * away) + noise * np.float32(10 ** (-34 / 20) / 2**0.5)
+    return SampleFormat.parse("ci8").encode(samples)
+
+
+@cache
+def _strong(duration_s, links):
+    receiver = Receiver(sample_rate_hz=RATE_HZ, center_frequency_hz=CENTER_HZ, noise_dbfs=-58)
+    emitters = [Emitter(link, snr_db=50) for link in links]
+    return Scene(emitters, receiver=receiver, duration_s=duration_s, seed=1).samples()
+
+
 def visit():
     """A drone comes at 0.5 s, goes at 1.5 s, and the stream ends at 3 s."""
     return np.concatenate([air(0.5, drone=False), air(1, drone=True), air(1.5, drone=False)])

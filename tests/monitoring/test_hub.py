@@ -15,7 +15,7 @@ from rotorwave.monitoring.hub_messages import read_message
 from rotorwave.monitoring.incidents.cases import Case
 from rotorwave.monitoring.outputs import mqtt
 from rotorwave.pipeline.problems import Problem
-from testbed.sensors import BRISK, RADIO, air, command, save, until, watched, watching
+from testbed.sensors import BRISK, RADIO, air, command, passing, save, until, watched, watching
 from testbed.site import closed, later, publisher, report, status
 
 HUB = {"verb": rotorwave.hub, "serve": False, "status_s": 0.1}
@@ -135,10 +135,9 @@ def test_bad_and_repeated_messages_are_counted_and_change_nothing(broker, tmp_pa
 def test_a_fly_by_past_three_sensors_is_one_incident_and_one_notification(
     broker, service, tmp_path
 ):
-    passing = {"west": (22, 14, 8), "roof": (14, 22, 14), "east": (8, 14, 22)}
-    heard = []
-    for name, levels in passing.items():
-        path = save(np.concatenate([air(1.5, drone=True, snr_db=x) for x in levels]), tmp_path)
+    names, heard = ["west", "roof", "east"], []
+    for place, name in enumerate(names):
+        path = save(passing(6, closest_s=1 + 2 * place), tmp_path)
         events = rotorwave.watch(path, name=name, position=f"48,11.00{len(name)}")
         heard += [event for event in events if event.event == "incident"]
     options = {"store": (store := tmp_path / "hub.db"), "notify": service.url, **HUB}
@@ -150,9 +149,9 @@ def test_a_fly_by_past_three_sensors_is_one_incident_and_one_notification(
         until(lambda: len(events.turns) == 2)
     assert events.turns == ONE_INCIDENT
     best = [event["best_sensor"] for event in events.of("incident") if event["on_air"]]
-    assert [name for name, _ in itertools.groupby(best)][-3:] == list(passing)
+    assert [name for name, _ in itertools.groupby(best)][-3:] == names
     (incident,) = rotorwave.history(store)
-    assert (set(incident.sensors), incident.position) == (set(passing), None)
+    assert (set(incident.sensors), incident.position) == (set(names), None)
     assert ["ExpressLRS" in message["title"] for message in service.messages] == [True]
 
 

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -79,7 +80,8 @@ def watch(
             from rotorwave.reports.live.desk import Desk
 
             board = Board(opened)
-            desk = Desk(logbook, settings.name, board)
+            learn = partial(_learn, settings) if settings.clips else None
+            desk = Desk(logbook, settings.name, board, learn)
             everyone += board, desk
             page = open_page(desk, settings, running)
         everyone += open_outputs(settings, logbook, running)
@@ -99,6 +101,16 @@ def _with_own_name(settings: Settings, store: Path | None, running: ExitStack) -
             "Give each its --name, to keep them apart after a restart."
         )
     return replace(settings, name=name)
+
+
+def _learn(settings: Settings, clip: Path, name: str, ours: bool) -> str:
+    from rotorwave.api.learn import learn
+
+    out = settings.links or clip.with_name("learned.toml")
+    learn(clip, name=name, out=out, drone=not ours)
+    return (
+        f"Learned {name}. Start the sensor again{'' if settings.links else f' with --links {out}'}."
+    )
 
 
 def _own_outputs(
