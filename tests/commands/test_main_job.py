@@ -63,7 +63,8 @@ def test_evaluate(run, dataset):
 
 def test_the_report_stands_alone_and_keeps_names_as_text(run, tmp_path):
     hostile = "<img src=x onerror=alert(1)>$\\frac$[bold]"
-    folder = write_dataset(tmp_path / "set", labels=["alpha", hostile])
+    folder = write_dataset(tmp_path / "set", labels=["alpha", "bravo"])
+    (folder / "bravo").rename(folder / hostile)
     run("train", folder, "--out", tmp_path / "m.rwm", "--not-drone", "alpha")
     files = [next((folder / label).iterdir()) for label in ("alpha", hostile)]
     scanned = run("scan", *files, "--model", tmp_path / "m.rwm", "--report", tmp_path / "r.html")
@@ -111,10 +112,7 @@ def test_a_damaged_model_is_named(run, model_file, capture, tmp_path):
 
 def test_one_class_is_not_enough(run, tmp_path):
     folder = write_dataset(tmp_path / "set", labels=["alpha"])
-    for finished in (
-        run("evaluate", folder),
-        run("train", folder, "--out", tmp_path / "m.rwm", "--not-drone", "alpha"),
-    ):
+    for finished in (run("evaluate", folder), run("train", folder, "--out", tmp_path / "m.rwm")):
         assert finished.status == 2
         assert f"{folder}: has only one class, alpha" in finished.err
 

@@ -95,6 +95,12 @@ def test_a_fragment_is_no_second_aircraft(fitted):
     assert fitted.labels(fragment, VIDEO, CONTROL) == [("wide", [1, 2])]
 
 
+def test_collided_bursts_on_an_aircrafts_clock_are_no_second_one(fitted):
+    table = heard(MAKES["narrow"][0], VIDEO)
+    table.figures.airtime_s[:], table.figures.fill[:] = (0.1, 0.015), (0.85, 0.12)
+    assert [fitted.classes[x.target] for x in fitted.templates.assess(table).named] == ["narrow"]
+
+
 def test_a_link_that_two_classes_share_leaves_just_those_to_the_band(fitted):
     verdict = fitted.verdict(CONTROL)
     assert not verdict.named

@@ -49,10 +49,9 @@ def show_scan(result: "ScanResult", *, explain: bool = False) -> None:
 
 def _show_classification(named: "Classification") -> None:
     clipped = f", {named.clipped_segments:,} clipped" if named.clipped_segments else ""
-    meaning = named.why_unknown or ("drone" if named.drone else "no drone")
     sureness = "" if named.why_unknown else f" {named.probabilities[named.label]:.0%} likely"
     segments = format_count(named.segments, "segment")
-    say(f"Model: {named.label} ({meaning}),{sureness} from {segments}{clipped}")
+    say(f"Model: {named.label} ({named.meaning}),{sureness} from {segments}{clipped}")
 
 
 def _row(result: "ScanResult", emitter: "Emitter") -> tuple[str, ...]:

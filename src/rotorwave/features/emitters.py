@@ -42,6 +42,8 @@ class Figures(NamedTuple):
 
     status: Doubles
     airtime_s: Doubles
+    # The share of its packets that were seen.
+    fill: Doubles
     continuous: Doubles
     hops: Doubles
     truncated: Doubles
@@ -91,6 +93,7 @@ class EmitterTable:
         figures = dict(zip(Figures._fields, self.rows[row].tolist(), strict=True))
         measured: dict[str, Any] = {name: x for name, x in figures.items() if math.isfinite(x)}
         del measured["status"], measured["airtime_s"]
+        measured.pop("fill", None)
         measured |= {name: bool(measured[name]) for name in ("continuous", "hops", "truncated")}
         if "modulation" in measured:
             measured["modulation"] = MODULATIONS[int(measured["modulation"])]
@@ -122,7 +125,7 @@ class EmitterTable:
 
 def _row(emitter: "Emitter") -> list[float | None]:
     measured = emitter.measurements
-    modulation, burst_s = measured.modulation, measured.burst_s
+    modulation, burst_s, period_s = measured.modulation, measured.burst_s, measured.period_s
     status = Status.UNKNOWN if emitter.link == "unknown" else Status.TRAFFIC
     airtime_s = emitter.stop_s - emitter.start_s
     if not measured.continuous:
@@ -135,19 +138,20 @@ def _row(emitter: "Emitter") -> list[float | None]:
     return [
         Status.DRONE if emitter.drone else Status.SUSPECT if emitter.suspect else status,
         airtime_s,
+        period_s and emitter.count * period_s / (emitter.stop_s - emitter.start_s + period_s),
         measured.continuous,
         measured.hops,
-        getattr(measured, "truncated", False),
+        measured.truncated,
         measured.bandwidth_hz,
         burst_s,
         next(others_s, None),
-        measured.period_s,
+        period_s,
         measured.frame_s,
         min(gaps_s, default=None),
         measured.channel_spacing_hz,
         measured.packets_per_hop,
         MODULATIONS.index(modulation.kind) if modulation else None,
-        (modulation.subcarrier_spacing_hz or modulation.symbol_rate_hz) if modulation else None,
+        (modulation.rate_hz or None) if modulation else None,
         modulation.deviation_hz if modulation else None,
     ]
 

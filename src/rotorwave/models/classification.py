@@ -30,7 +30,8 @@ class Classification:
     A model that was trained without a transmitter's pauses gives them no vote either.
     ``label`` is `unknown` where ``strangeness`` is above 1. Without a signal it is infinite.
     ``matches`` is empty where the label is that of the whole band. ``explained_by`` has the
-    harmless links that the detector found in place of the likeliest class.
+    harmless links that the detector found in place of the likeliest class. A label that is neither
+    ``drone`` nor ``harmless`` is a drone's class that may not raise an alarm alone.
     """
 
     label: str
@@ -45,6 +46,7 @@ class Classification:
     segment_votes: Mask = field(repr=False, compare=False)
     matches: tuple[Match, ...] = ()
     explained_by: tuple[str, ...] = ()
+    harmless: bool = False
 
     @property
     def likeliest(self) -> str:
@@ -60,6 +62,15 @@ class Classification:
         if self.strangeness > 1:
             return f"it is unlike any trained class; the likeliest is {self.likeliest}"
         return None
+
+    @property
+    def meaning(self) -> str:
+        """What the label amounts to, in words."""
+        if self.why_unknown:
+            return self.why_unknown
+        if self.harmless:
+            return "no drone"
+        return "drone" if self.drone else "raises no alarm by itself"
 
     def to_json(self) -> dict[str, Any]:
         keys = ("label", "probabilities", "segments", "clipped_segments", "drone", "why_unknown")

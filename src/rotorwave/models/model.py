@@ -265,6 +265,7 @@ class ModelStream:
             *rows,
             tuple(matches),
             tuple(explained_by),
+            label in model.harmless,
         )
 
     def _band_ballots(self, verdict: EmitterVerdict | None) -> BandBallots | None:

@@ -33,6 +33,7 @@ def fit_templates(
     tables, targets = [_worth_keeping(tables[x]) for x in chosen], targets[chosen]
     table = EmitterTable.join(tables)
     recordings = np.repeat(np.arange(len(tables)), [len(x) for x in tables])
+    table = _without_false_cuts(table)
     found = compare(table, table)
     # One of which too little was measured would not even be recognised as itself.
     own = _own_emitters(table, found.agree, recordings, targets, classes) & found.agree.diagonal()
@@ -80,6 +81,17 @@ def _spread(recordings: Indices) -> Indices:
 def _worth_keeping(table: EmitterTable) -> EmitterTable:
     kept = table[table.timed | table.flying]
     return kept[np.lexsort((-kept.figures.airtime_s, kept.traffic, ~kept.flying))[:_MOST_EMITTERS]]
+
+
+def _without_false_cuts(table: EmitterTable) -> EmitterTable:
+    """One at the band's edge is whole after all if it is as wide as others that are clear of it."""
+    figures = table.figures
+    whole = figures._replace(truncated=0 * figures.truncated)
+    agree = compare(
+        EmitterTable(np.column_stack(whole), table.links), table[figures.truncated == 0]
+    ).agree
+    truncated = figures.truncated * ~agree.any(axis=1)
+    return EmitterTable(np.column_stack(figures._replace(truncated=truncated)), table.links)
 
 
 def _own_emitters(

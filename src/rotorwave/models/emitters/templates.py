@@ -25,6 +25,7 @@ _MAIN_SHARE = 0.6
 _UNCHECKED_COST = 2.0
 _BACKGROUND_PROBABILITY = 0.9
 _MOST_EMITTERS = 64
+_GHOST_FILL, _SAME_PERIOD = 0.35, 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,7 +109,7 @@ class _Search:
         sure = (table.timed[:, None] & known.timed) | (table.figures.status == Status.DRONE)[
             :, None
         ]
-        self.anchors = ((agree & sure) @ of_role) & templates.leads
+        self.anchors = ((agree & sure) @ of_role) & templates.leads & ~_ghosts(table)[:, None]
         shortfall = np.maximum(MIN_EVIDENCE - found.evidence, 0) + found.cost / 4 + found.conflict
         self.misfit = np.where(of_role, shortfall[:, :, None], np.inf).min(axis=1, initial=np.inf)
 
@@ -187,3 +188,11 @@ class _Search:
                 strangeness = 0.5
             possible[background] = np.delete(possible, background).any()
         return EmitterVerdict((), probabilities, strangeness, possible)
+
+
+def _ghosts(table: EmitterTable) -> Mask:
+    """A link's collided bursts are wider than the rest, and may pass for a sparse second link."""
+    figures = table.figures
+    same_clock = abs(figures.period_s[:, None] / figures.period_s - 1) < _SAME_PERIOD
+    busier = figures.airtime_s > 2 * figures.airtime_s[:, None]
+    return (same_clock & busier).any(axis=1) & (figures.hops == 0) & (figures.fill < _GHOST_FILL)
