@@ -25,7 +25,7 @@ FLAGS = "-", "--live", "--rate", "20M", "--freq", "2440M", "--format", "ci8", "-
 
 
 def main(folder: Path, visits: int) -> None:
-    classes = "background", "dji-mini-3", "dji-phantom-4"
+    classes = "background", "dji-mini-3", "dji-air-2s"
     write_dataset(folder / "data", classes=classes, runs=2, sample_rate_hz=RATE_HZ, duration_s=0.1)
     rotorwave.train(folder / "data", out=folder / "model.rwm")
     drone = Emitter("dji-mini-3", snr_db=15)

@@ -15,8 +15,9 @@ from rotorwave.monitoring.situation import Contact, Heard, Situation
 from rotorwave.pipeline.aircraft import Level
 
 URGENCY: Mapping[Level, int] = {"friendly": 0, "suspect": 1, "drone": 2}
-_TREND_WINDOW_S, _TREND_STEP_S, _TREND_LEAST_LEVELS = 10.0, 0.25, 5
-# A trend begins with this change over the window, and ends under half of it.
+# The short window shows a turn soon, and the long one a slow approach.
+_TREND_WINDOWS_S, _TREND_STEP_S, _TREND_LEAST_LEVELS = (4.0, 12.0), 0.25, 5
+# A trend begins with this change over a window, and ends under half of it.
 _TREND_DB = 3.0
 _SOONEST_UPDATE_S, _LATEST_UPDATE_S, _UPDATE_DB = 1.0, 5.0, 1.0
 # Transmitters that were on the air together for this long are not one that changed its channel.
@@ -106,15 +107,15 @@ class _Visit:
         if levels and at_s < levels[-1][0] + _TREND_STEP_S:
             return
         levels.append((at_s, self.snr_db))
-        while levels[0][0] < at_s - _TREND_WINDOW_S:
+        while levels[0][0] < at_s - _TREND_WINDOWS_S[-1]:
             levels.popleft()
-        change_db = 0.0
-        if len(levels) >= _TREND_LEAST_LEVELS:
-            slope = statistics.linear_regression(*zip(*levels, strict=True)).slope
-            change_db = slope * (at_s - levels[0][0])
-        trend = "stronger" if change_db > 0 else "weaker"
-        needed_db = _TREND_DB / 2 if trend == self.trend else _TREND_DB
-        self.trend = trend if abs(change_db) >= needed_db else "steady"
+        for window_s in _TREND_WINDOWS_S:
+            change_db = _change_db([level for level in levels if level[0] >= at_s - window_s])
+            trend = "stronger" if change_db > 0 else "weaker"
+            if abs(change_db) >= (_TREND_DB / 2 if trend == self.trend else _TREND_DB):
+                self.trend = trend
+                return
+        self.trend = "steady"
 
     def absorb(self, other: "_Visit") -> None:
         self.start_s = min(self.start_s, other.start_s)
@@ -247,6 +248,14 @@ class IncidentTracker:
             revision=visit.told.revision + 1 if visit.told else 0,
             signals=visit.signals,
         )
+
+
+def _change_db(levels: Sequence[tuple[float, float]]) -> float:
+    """From end to end of the line that fits these times and SNRs."""
+    if len(levels) < _TREND_LEAST_LEVELS:
+        return 0.0
+    slope = statistics.linear_regression(*zip(*levels, strict=True)).slope
+    return slope * (levels[-1][0] - levels[0][0])
 
 
 def _has_room(visit: _Visit, contact: Contact) -> bool:
