@@ -1,7 +1,8 @@
 """Finding DroneID, which one burst is enough for, and so may not wait for its emitter's turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from rotorwave.detection.bursts.zadoff_chu import (
     has_chirp,
 )
 from rotorwave.detection.token_bucket import TokenBucket
+from rotorwave.dsp.types import Floats
 from rotorwave.links.schema import Frames, Mode, Ofdm
 
 # Samples searched for a chirp regardless of their energy, at once and then per second. This covers
@@ -58,6 +60,7 @@ class Beacons:
         self._spare_root_tests = TokenBucket(*_SPARE_ROOT_TESTS)
         self._blind = TokenBucket(*_BLIND_SAMPLES)
         self._found: list[Burst] = []
+        self._floor: Floats = np.ones(grid.bins, np.float32)
 
     def may_search(self, batch: Batch) -> bool:
         return self._blind.take(len(batch.values), time_s=batch.stop / self._rate_hz)
@@ -67,12 +70,18 @@ class Beacons:
         return {n: search.in_batch(batch) for n, search in enumerate(self._searches)}
 
     def find(
-        self, batch: Batch, chirps: Sequence[Chirps], bursts: Sequence[Burst], batches: Batches
+        self,
+        batch: Batch,
+        chirps: Sequence[Chirps],
+        bursts: Sequence[Burst],
+        batches: Batches,
+        floor: Floats,
     ) -> tuple[list[Sighting], list[Burst]]:
         """The beacons, and the bursts that are no part of one.
 
         ``chirps`` are what `search` found in the batch and in the one that follows.
         """
+        self._floor = floor
         oldest_s = batches[0].start / self._rate_hz - _SPLICED_S
         self._found = [beacon for beacon in self._found if beacon.stop_s > oldest_s]
         found: list[Sighting] = []
@@ -86,10 +95,6 @@ class Beacons:
         for mode in self._varying:
             for burst in _large(bursts, mode.bandwidth_hz, _length_s(mode)):
                 found += self._test_roots(mode, burst, batches)
-        for (beacon, *_), whole in zip(found[::-1], self._found[::-1], strict=False):
-            # Echoes and clock errors spoil a strong burst's correlation, but not its energy.
-            boxes = (burst.snr for burst in bursts if beacon.share_inside(burst) > 0.8)
-            whole.snr = beacon.snr = max([beacon.snr, *boxes]) if beacon.snr > 3 else beacon.snr
         return found, self._without_beacons(bursts)
 
     def _without_beacons(self, bursts: Sequence[Burst]) -> list[Burst]:
@@ -112,7 +117,9 @@ class Beacons:
             start_s, stop_s = beacon.start_s - slack_s, beacon.stop_s + slack_s
             outlasts = burst.start_s < start_s - slack_s or burst.stop_s > stop_s + slack_s
             same_time = max(burst.start_s - start_s, stop_s - burst.stop_s) < 3 * slack_s
-            stronger = burst.snr > CONTRAST * (1 + beacon.snr) and not same_time
+            # The chirp gathers a beacon's power for a column or two.
+            lasts = burst.duration_s > 3 * slack_s and not same_time
+            stronger = lasts and burst.snr > CONTRAST * (1 + beacon.snr)
             if burst.width_hz < 0.3 * beacon.width_hz and (outlasts or stronger):
                 continue
             skirt_hz = beacon.width_hz * (0.5 if burst.snr < beacon.snr / 10 else 0.05)
@@ -154,9 +161,12 @@ class Beacons:
             return []
         if not (match := search.reference.verify(batches, chirp)):
             return []
-        mode = search.mode_of(match, batches)
+        snr_at = partial(self._snr, search.reference, match.center_hz, batches)
+        mode = search.mode_of(match, snr_at)
+        # Echoes and clock errors spoil a strong burst's correlation, but not its energy.
+        snr = max(match.snr, snr_at(match.sample)) if match.snr > 1 else match.snr
         start_s = match.sample / self._rate_hz - _lead_in_s(mode)
-        burst = self._add(mode, start_s, match.center_hz, match.snr, batches)
+        burst = self._add(mode, start_s, match.center_hz, snr, batches)
         roots = " and ".join(map(str, _waveform_of(mode).reference_roots[:2]))
         gains = " and ".join(f"{10 * np.log10(score):.0f}" for score in match.scores)
         evidence = (
@@ -164,6 +174,18 @@ class Beacons:
             f"{', with I and Q swapped' * chirp.mirrored}"
         )
         return [Sighting(burst, mode, sum(match.scores) / NEEDED_SCORE, evidence)]
+
+    def _snr(
+        self, search: ReferenceSearch, center_hz: float, batches: Batches, start: int
+    ) -> float:
+        """Of the symbol that begins at this sample, by its energy."""
+        count = round(search.useful_s * self._rate_hz)
+        offsets_hz = np.fft.fftfreq(count, 1 / self._rate_hz)
+        inside = np.abs(offsets_hz - center_hz) < search.width_hz / 2
+        bins = np.rint(offsets_hz[inside] / self._grid.bin_hz).astype(int) + self._grid.bins // 2
+        spectrum = np.fft.fft(read_batches(batches, start, start + count).astype(complex))
+        noise = count * float(self._floor.take(bins, mode="clip").sum(dtype=float))
+        return float(np.square(np.abs(spectrum[inside])).sum()) / noise - 1 if noise else 0.0
 
     def _test_roots(self, mode: Mode, box: Burst, batches: Batches) -> list[Sighting]:
         width, length = box.width_hz / mode.bandwidth_hz, box.duration_s / _length_s(mode)
@@ -222,21 +244,13 @@ class _KnownRoots:
             or self.reference.verify((batch,), chirp)
         ]
 
-    def mode_of(self, match: Match, batches: Batches) -> Mode:
+    def mode_of(self, match: Match, snr_at: Callable[[int], float]) -> Mode:
         """The longest mode whose first symbol is on the air."""
-        symbol, rate_hz = round(self.reference.useful_s * self._rate_hz), self._rate_hz
-        away_hz = np.fft.fftfreq(symbol, 1 / rate_hz) - match.center_hz
-        inside = np.abs(away_hz) < self.reference.width_hz / 2
-
-        def power(start: int) -> float:
-            spectrum = np.fft.fft(read_batches(batches, start, start + symbol).astype(complex))
-            return float(np.square(np.abs(spectrum[inside])).sum())
-
-        halfway = power(match.sample) * (1 + match.snr / 2) / (1 + match.snr)
+        halfway = (1 + snr_at(match.sample)) * (1 + match.snr / 2) / (1 + match.snr)
         for mode in self._modes[:-1]:
-            first = match.sample - round(_lead_in_s(mode) * rate_hz)
+            first = match.sample - round(_lead_in_s(mode) * self._rate_hz)
             # In a weak burst one symbol's power says nothing, and the usual mode is the best guess.
-            if match.snr < 0.5 or power(first) > 0.7 * halfway:
+            if match.snr < 0.5 or 1 + snr_at(first) > 0.7 * halfway:
                 return mode
         return self._modes[-1]
 

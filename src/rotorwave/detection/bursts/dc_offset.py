@@ -1,5 +1,6 @@
 """The receiver's DC offset, which drifts, and may be far above the noise."""
 
+import math
 from functools import cache, lru_cache
 from typing import NamedTuple
 
@@ -9,11 +10,13 @@ from rotorwave.core.jit import compiled
 from rotorwave.dsp.lane_fft import Pairs, flattened
 from rotorwave.dsp.types import Doubles, Floats, Samples
 
-# The drift is a polynomial with a term for so many means. Its error is then under 1% of the noise
+# The drift is a polynomial of degree 7 in a whole batch. Its mean error is under 1% of the noise
 # in the DC bin, and it takes nothing from a signal more than a few tens of hertz from the centre.
-_MEANS_PER_TERM, _LEAST_FOR_A_SLOPE = 128, 16
+_MEANS_PER_SQUARED_DEGREE = 20
 # The fit is Cauchy's, for means whose scatter is taken from so many neighbours.
-_ROUNDS, _NEIGHBOURS = 4, 8
+_ROUNDS, _NEIGHBOURS = 12, 8
+# A step that gains less log-likelihood than this is the last.
+_SETTLED = 1.0
 _STRETCH = 32
 
 
@@ -37,13 +40,16 @@ def estimate_offset(pairs: Pairs, zero: float, *, column: int, sampled: int) -> 
         return Offset(offsets, 0.0)
     rows = slice(None) if heard.all() else heard
     means, basis = sums[rows, :2], _polynomials(len(sums))[:, rows]
-    basis = basis[: max(1 + (len(means) >= _LEAST_FOR_A_SLOPE), len(means) // _MEANS_PER_TERM)]
+    basis = basis[: _terms(len(means))]
     errors, basis = means.T.copy(), np.ascontiguousarray(basis)
     errors -= np.sort(errors)[:, len(means) // 2, None]
     equations = np.empty((len(basis), len(basis) + 2))
     for _ in range(_ROUNDS):
         _normal_equations(errors, basis, equations)
-        errors -= np.linalg.solve(equations[:, :-2], equations[:, -2:]).T @ basis
+        step = np.linalg.solve(equations[:, :-2], equations[:, -2:])
+        errors -= step.T @ basis
+        if np.vdot(step, equations[:, -2:]) < _SETTLED:
+            break
     left = errors[0] + 1j * errors[1]
     offsets[rows] = means[:, 0] + 1j * means[:, 1] - left
     # A carrier at the centre is steady too, but what is left of an offset is no larger than it.
@@ -58,11 +64,15 @@ def _steady_power(errors: np.ndarray) -> float:
     )
 
 
+def _terms(count: int) -> int:
+    return 1 + math.isqrt(count // _MEANS_PER_SQUARED_DEGREE)
+
+
 @lru_cache(maxsize=4)
 def _polynomials(count: int) -> Doubles:
     """Chebyshev's, of shape (terms, count)."""
     angles = np.arccos(np.linspace(-1, 1, count))
-    return np.cos(np.outer(np.arange(max(2, count // _MEANS_PER_TERM)), angles))
+    return np.cos(np.outer(np.arange(_terms(count)), angles))
 
 
 @compiled

@@ -59,6 +59,8 @@ def fit_band(
     start, stop, low, high = edges
     spectrum, seen, score = work.spectrum, work.seen, work.other
     mean_spectrum(excess, start, stop, work.clear, spectrum, seen)
+    if high - low > 2 * widths.wide and total(spectrum, low, high) > _STRONG * (high - low):
+        low, high = _one_of_two(excess, edges, widths.wide, work)
     if swept:
         level = max(total(spectrum, low, high) / (high - low), 1e-3)
     else:
@@ -83,6 +85,30 @@ def fit_band(
 
 
 @subroutine
+def _one_of_two(excess: Floats, edges: Edges, wide: int, work: Profiles) -> tuple[int, int]:
+    """If the box's band divides at one place just before it and just after, it holds two bursts."""
+    start, stop, low, high = edges
+    spectrum, part, seam = work.spectrum, work.part, 0
+    for first in (start - 4, stop + 1):
+        mean_spectrum(excess, first, first + 3, work.free, part, work.part_seen)
+        earlier, seam, best, upper_goes_on = seam, 0, 0.0, False
+        for k in range(low + wide, high - wide + 1, _GROUP_BINS // 2):
+            lower = total(part, low, k) / total(spectrum, low, k)
+            upper = total(part, k, high) / total(spectrum, k, high)
+            if _differ(lower, upper) and abs(upper - lower) > best:
+                seam, best, upper_goes_on = k, abs(upper - lower), upper > lower
+        if not seam or (earlier and abs(seam - earlier) > wide):
+            return low, high
+    return (low, min(seam, earlier)) if upper_goes_on else (max(seam, earlier), high)
+
+
+@subroutine
+def _differ(share: float, other: float) -> bool:
+    """Whether of two bands, with these shares of their power left, one is off and one is on."""
+    return min(share, other) < 0.15 and 0.5 < max(share, other) < 2
+
+
+@subroutine
 def _keep_what_lasts(excess: Floats, edges: Edges, level: float, work: Profiles) -> None:
     """What lies beside a burst at only one of its ends is another burst, not its edge or skirt."""
     start, stop, low, high = edges
@@ -103,14 +129,18 @@ def _keep_what_keeps_time(excess: Floats, edges: Edges, work: Profiles) -> None:
     for first in (start - 4, stop + 1):
         mean_spectrum(excess, first, first + 3, work.free, part, seen)
         own = total(part, low, high) / total(spectrum, low, high)
-        for k in range(0, len(spectrum) if total(seen, low, high) > 2 * (high - low) else 0, 8):
+        for k in range(
+            0, len(spectrum) if total(seen, low, high) > 2 * (high - low) else 0, _GROUP_BINS
+        ):
             last = k + _GROUP_BINS
             power = total(spectrum, k, last)
-            if (last <= low or high <= k) and total(seen, k, last) > 2 * _GROUP_BINS:
-                share = total(part, k, last) / power
-                differ = min(own, share) < 0.15 and 0.5 < max(own, share) < 2
-                if differ and power > _STRONG * _GROUP_BINS:
-                    spectrum[k:last] = 0
+            beside = (last <= low or high <= k) and total(seen, k, last) > 2 * _GROUP_BINS
+            if (
+                beside
+                and power > _STRONG * _GROUP_BINS
+                and _differ(own, total(part, k, last) / power)
+            ):
+                spectrum[k:last] = 0
 
 
 @subroutine

@@ -37,6 +37,10 @@ def _explains(
     width, own_width = burst["high"] - burst["low"], box["high"] - box["low"]
     gap = max(box["low"] - burst["high"], burst["low"] - box["high"])
     ratio = burst["snr"] / box["snr"]
+    brief = box["stop"] - box["start"] <= _CLICK_COLUMNS
+    # A symbol that is a chirp gathers a wide burst's power in a part of its band.
+    if brief and gap <= 2 - own_width and width > max(wide, own_width):
+        return bool(ratio * width / own_width > 1 / CONTRAST)
     if gap <= 1 - own_width and width > own_width and burst["swept"] and width <= wide:
         return bool(ratio * width / own_width > 1 / CONTRAST)
     if gap <= 1 - own_width and width > 2 * own_width and not burst["swept"]:
@@ -44,8 +48,11 @@ def _explains(
     # Skirts wrap round the band's edge, and an image lies across the centre.
     beside = min(gap, bins - gap - width - own_width) < max(width, own_width)
     mirrored = burst["low"] + box["low"] < bins + 1 < burst["high"] + box["high"]
-    brief = box["stop"] - box["start"] <= _CLICK_COLUMNS
-    if ratio > _SAME_TIME_RATIO and (same_time or (brief and at_an_end)):
+    # A side lobe keeps the burst's time as far as it can be seen.
+    cut_short = beside and at_an_end and (box["start_hidden"] or box["stop_hidden"])
+    if ratio > _SAME_TIME_RATIO and (
+        same_time or (cut_short and own_width < width) or (brief and at_an_end)
+    ):
         return True
     # Splatter is wider than its burst, and so is told from a weak packet by its whole power.
     if own_width > 1.2 * width or (brief and burst["swept"]):

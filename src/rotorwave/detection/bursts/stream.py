@@ -165,7 +165,7 @@ class BurstStream:
             self._video.update(now.videos, cells, floor)
         bursts = self._finder.find(start_s, self._video.floor_above(floor, cells), dc_left)
         chirps = [now.chirps, after.chirps if after else {}]
-        beacons, bursts = self._beacons.find(batch, chirps, bursts, batches)
+        beacons, bursts = self._beacons.find(batch, chirps, bursts, batches, floor)
         return BatchResult(
             start_s,
             stop_s,
