@@ -115,6 +115,12 @@ def test_two_aircraft_are_two_but_one_at_two_centres_is_one(other, count):
     assert len(Sky().play(5, emitter(1, "expresslrs", period_s=0.004), other).latest) == count
 
 
+@pytest.mark.parametrize(("mhz", "count"), [(5790, 1), (5780, 2)])
+def test_a_steady_signals_fringe_is_no_second_aircraft(mhz, count):
+    video, other = emitter(1, "analog-fpv", mhz=5800), emitter(2, "analog-fpv", -10, mhz=mhz)
+    assert len(Sky().play(2, video, other).latest) == count
+
+
 def test_of_two_alike_the_one_that_faded_gets_its_own_incident_back():
     stays, fades = emitter(1, "analog-fpv", 30, mhz=5658), emitter(2, "analog-fpv", 8, mhz=5880)
     sky = Sky().play(3, stays, fades).play(20, stays).play(3, stays, replace(fades, id=3))

@@ -11,9 +11,24 @@ import pytest
 
 import rotorwave
 from rotorwave import InputError
+from rotorwave.links import load_links
+from rotorwave.recordings.sample_format import SampleFormat
 from rotorwave.reports.live import desk
+from rotorwave.simulation import Emitter, Receiver, Scene
 from testbed.browser import CHROMIUM, chromium
-from testbed.sensors import AWKWARD, BRISK, FLAGS, LINK, RADIO, air, command, until, watching
+from testbed.sensors import (
+    AWKWARD,
+    BRISK,
+    FLAGS,
+    LINK,
+    RADIO,
+    air,
+    command,
+    save,
+    until,
+    watched,
+    watching,
+)
 from testbed.site import DJI, closed, later, publisher, report, status
 
 SERVED = {"serve": True, "port": 0, **RADIO, **BRISK}
@@ -25,6 +40,17 @@ COUNT_COLOURS = """(() => {
   const pixels = new Uint32Array(data.buffer);
   return [new Set(pixels).size, pixels.filter((pixel) => pixel === 0xff575cff).length];
 })()"""
+UNLISTED = """
+[secret]
+description = "A link that the table does not list"
+drone = true
+[secret.modes.usual]
+bandwidth_hz = 250e3
+waveform = { kind = "Fsk", symbol_rate_hz = 120e3, deviation_hz = 60e3, preamble_symbols = 32 }
+timing = { kind = "Frames", period_s = 8.3e-3, slots = [{ durations_s = [1.7e-3] }] }
+bands = [{ first_hz = 867.3e6, spacing_hz = 350e3, count = 5 }]
+hopping = { rule = "shuffle" }
+"""
 MIDDLE_OF = """(() => {
   const target = document.querySelector(%s);
   target?.scrollIntoView({ block: "center" });
@@ -161,6 +187,31 @@ def test_a_hubs_page_has_the_whole_history_and_takes_marks(
         browser.open("about:blank")
     marks = {one.incident: one.mark for one in rotorwave.history(options["store"], since="5min")}
     assert marks == {"a": "ours", "c": "false", "d": None}
+
+
+def test_a_suspect_is_learned_from_its_clip(browser, fifo, tmp_path):
+    (table := tmp_path / "secret.toml").write_text(UNLISTED)
+    receiver = Receiver(sample_rate_hz=2e6, center_frequency_hz=868e6, noise_dbfs=-28)
+    link = Emitter("secret", snr_db=20, links=load_links(table))
+    values = SampleFormat.parse("ci8").encode(
+        Scene([link], receiver=receiver, duration_s=3).samples()
+    )
+    with (
+        watching(fifo, clips=tmp_path, name="learner", **SERVED) as events,
+        fifo.open("wb") as pipe,
+    ):
+        browser.open(events.sensor.page, width=390, height=800)
+        pipe.write(values.data)
+        until(lambda: browser.text("#verdict") == "POSSIBLE DRONE")
+        until(lambda: list(tmp_path.glob("*.sigmf-meta")))
+        for name, answer in (("wifi", "already a link"), ("our kite", "Learned our kite")):
+            browser.evaluate(f"document.querySelector('.learn').link.value = {name!r}")
+            click(browser, ".learn [name=ours]")
+            until(lambda answer=answer: answer in browser.text("output"))
+        until(lambda: "OURS" in browser.text("#incidents"))
+    assert (events.turns[0], events.changes) == (("open", "suspect"), [])
+    again = watched(save(values, tmp_path), links=tmp_path / "learned.toml")
+    assert again.turns == [("open", "friendly"), ("close", "friendly")]
 
 
 def test_only_the_page_itself_or_a_script_can_act(fifo):

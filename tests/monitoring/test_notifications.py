@@ -2,11 +2,13 @@
 
 import time
 
+import numpy as np
 import pytest
 
+import rotorwave
 from rotorwave.monitoring.outputs.notifications import Notifier
 from rotorwave.pipeline.problems import Problem
-from testbed.sensors import BRISK, RADIO, air, until, watching
+from testbed.sensors import BRISK, RADIO, air, passing, save, until, watched, watching
 from testbed.site import later, report, status
 
 BLINDED = Problem("blinded", "Noise covers the band.", deaf=True)
@@ -56,6 +58,20 @@ def test_a_deaf_sensor_is_told_of_once_however_it_flickers(tell, service):
         tell(status("roof", *[BLINDED] * deaf, at_s=now_s + second), after_s=1)
     assert tell.titles() == ["Cannot hear: roof", "Hearing again: roof"]
     assert BLINDED.message in service.messages[0]["message"]
+
+
+def test_a_jammer_holds_the_incident_open_and_is_notified_and_stored(service, tmp_path):
+    jammer = np.random.default_rng(0).normal(0, 35, (14_000_000, 2)).clip(-127, 127).astype(np.int8)
+    faint = passing(1.0, closest_s=0.5) // 2
+    options = {"close_s": 1, "notify": service.url, "store": tmp_path / "sensor.db", "name": "roof"}
+    events = watched(save(np.concatenate([faint, jammer]), tmp_path), **options)
+    assert [event["reason"] for event in events.of("incident") if event["reason"]] == [
+        "end of stream"
+    ]
+    assert [message["title"].partition(":")[0] for message in service.messages] == [
+        *("Drone", "Cannot hear")
+    ]
+    assert "blinded" in [spell.code for spell in rotorwave.history(options["store"]).spells]
 
 
 def test_a_refused_notification_waits_and_its_url_is_never_shown(fifo, service, tmp_path):

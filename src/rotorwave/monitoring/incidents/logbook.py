@@ -102,7 +102,9 @@ class Logbook(Observer):
     def take_report(self, report: Incident) -> bool:
         """False if it is a repeat, or older than what is known."""
         with self.lock:
-            case = self.find(report.incident, in_store=not self._own)
+            # A fresh opening cannot be of a forgotten incident, and must not wait for the disk.
+            fresh = report.state == "open" and parse_time(report.time) > time.time() - _GRACE_S
+            case = self.find(report.incident, in_store=not (self._own or fresh))
             known = case.reports.get(report.incident) if case else None
             if known and not _supersedes(report, known):
                 if known.state != "close":
@@ -367,7 +369,9 @@ class Logbook(Observer):
         self.revision += bool(changed)
         for report in self._open_reports_of(station.name) if changed else ():
             if station.state == SILENT.code and report.on_air:
-                self._put(self._case_of[report.incident], replace(report, on_air=False))
+                case = self._case_of[report.incident]
+                case.reports[report.incident] = replace(report, on_air=False)
+                self._changed[case] = None
         if changed or now_s >= self._saved_s.get(station.name, 0.0):
             self._saved_s[station.name] = now_s + _SAVE_STATION_EVERY_S
             self.store.save_station(station)

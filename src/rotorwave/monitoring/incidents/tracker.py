@@ -264,13 +264,16 @@ def _has_room(visit: _Visit, contact: Contact) -> bool:
     return not any(
         one.link == other.link
         and min(one.stop_s, other.stop_s) - max(one.start_s, other.start_s) > _TOGETHER_S
-        and (
-            one.center_frequency_hz == other.center_frequency_hz
-            or are_two(_signal(one), _signal(other), at_once=True)
-        )
+        and (_are_told_apart(one, other) or are_two(_signal(one), _signal(other), at_once=True))
         for one in present
         for other in contact.emitters
     )
+
+
+def _are_told_apart(one: Heard, other: Heard) -> bool:
+    """One detector can separate packets by their clocks, but steady signals only by channel."""
+    packets = all(e.hops or e.measurements.get("period_s") for e in (one, other))
+    return packets and one.center_frequency_hz == other.center_frequency_hz
 
 
 def _signal(emitter: Heard) -> Signal:
