@@ -239,6 +239,10 @@ def test_a_clip_holds_the_samples_around_its_alert(visit_file, tmp_path):
     np.testing.assert_array_equal(kept, visit()[middle - 800_000 : middle + 800_000])
     assert {box["core:label"] for box in json.loads(meta.read_text())["annotations"]} == {LINK}
     assert rotorwave.scan(meta).drone
+    before = (
+        datetime.fromisoformat(events.of("incident")[0]["time"]) - rotorwave.open(meta).start_time
+    )
+    assert before.total_seconds() == pytest.approx(0.4, abs=1e-3)
 
 
 def test_the_oldest_clips_make_way_and_other_files_stay(tmp_path):

@@ -134,4 +134,4 @@ def test_what_a_radio_cannot_do_is_refused(radio, options, message):
 def test_a_missing_driver_is_explained(soapy_drivers, run):
     result = run("watch", "soapy:driver=absent", "--rate", "2M", "--freq", "868M")
     assert result.status == 2
-    assert "SoapySDRUtil" in result.err
+    assert "no driver 'absent' is installed" in result.err

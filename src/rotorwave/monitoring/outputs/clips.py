@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from rotorwave.core.errors import InputError
@@ -120,12 +121,14 @@ class _ClipFolder(Sink[_Clip]):
             layout.add(block)
         self._make_room(layout.samples * source.sample_format.sample_bytes + _METADATA_BYTES)
         stem = f"alert_{re.sub('[-:]', '', first.time)}_{escape_name(first.links[0][:32])}"
+        before_s = first.time_s - item.blocks[0].start / source.sample_rate_hz
         write_sigmf(
             path := unused_name(self._folder, stem),
             (block.values for block in item.blocks),
             sample_format=source.sample_format,
             sample_rate_hz=source.sample_rate_hz,
             spans=layout.spans,
+            start_time=datetime.fromisoformat(first.time) - timedelta(seconds=before_s),
             description="; ".join(
                 f"Incident {one.incident}: {one.title}" for one in item.incidents
             ),

@@ -6,7 +6,13 @@ from rotorwave.core.errors import InputError
 from rotorwave.core.units import format_hz
 from rotorwave.monitoring.settings import AUTOMATIC_GAIN, Gain
 from rotorwave.monitoring.sources.soapy_drivers import driver_named
-from rotorwave.monitoring.sources.soapy_library import Device, Range, find_devices, parse_arguments
+from rotorwave.monitoring.sources.soapy_library import (
+    Device,
+    Range,
+    find_devices,
+    installed_drivers,
+    parse_arguments,
+)
 from rotorwave.monitoring.sources.source import PASSBAND_SHARE, SourceLostError
 
 # A synthesiser's steps are far finer than this.
@@ -29,7 +35,15 @@ class Radio:
         given = parse_arguments(arguments)
         name = given.get("driver") or next(iter(find_devices(arguments)), {}).get("driver", "")
         self.driver = driver_named(name)
-        self.device = Device({**self.driver.device_arguments, **given}, channel)
+        try:
+            self.device = Device({**self.driver.device_arguments, **given}, channel)
+        except SourceLostError as error:
+            if name and name not in installed_drivers():
+                how = self.driver.install or "Check its name"
+                raise SourceLostError(f"no driver {name!r} is installed. {how}") from error
+            if "no match" in str(error).lower():
+                raise SourceLostError("no such radio is found") from error
+            raise
 
     def close(self) -> None:
         self.device.close()
