@@ -1,6 +1,7 @@
 """A training step recorded once and replayed, which spares a GPU its hundreds of launches."""
 
 from collections.abc import Callable
+from functools import cache
 
 import torch
 from torch import Tensor
@@ -9,11 +10,17 @@ from torch import Tensor
 _EAGER_STEPS = 3
 
 
+@cache
+def _side_stream(device: torch.device) -> torch.cuda.Stream:
+    """One for all fits, since cuBLAS keeps a workspace for each stream that it has seen."""
+    return torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+
+
 class GraphedStep:
     """``step`` must take tensors of fixed shapes, and never wait for the device."""
 
     def __init__(self, step: Callable[[Tensor, Tensor], Tensor], device: torch.device) -> None:
-        self._step, self._stream = step, torch.cuda.Stream(device)  # type: ignore[no-untyped-call]
+        self._step, self._stream = step, _side_stream(device)
         self._graph, self._calls = torch.cuda.CUDAGraph(), 0
 
     def __call__(self, inputs: Tensor, targets: Tensor) -> Tensor:
