@@ -134,10 +134,7 @@ class Roster:
 
     def _release(self, emitter: _Emitter, now_s: float) -> Iterator[Detection]:
         group = emitter.group
-        # A few hops can fit a link that the next few will show to be the wrong one.
-        settled = group.tracks[0].clock or group.shape.fixed
-        hold_s = _NAMED_HOLD_S if emitter.entry else HOLD_S
-        hold_s *= not (emitter.alarming and settled)
+        hold_s = _hold_s(emitter)
         due = [
             (burst, stray)
             for tracks, stray in ((group.tracks, False), (group.strays, True))
@@ -226,6 +223,14 @@ class Roster:
             suspect=suspect,
             emitter=listing.identity,
         )
+
+
+def _hold_s(emitter: _Emitter) -> float:
+    """A few hops can fit a link that the next few, or their clock, will show to be the wrong one."""
+    settled = emitter.group.tracks[0].clock or emitter.group.shape.fixed
+    if emitter.alarming:
+        return 0.0 if settled else _NAMED_HOLD_S
+    return _NAMED_HOLD_S if emitter.entry and settled else HOLD_S
 
 
 def _confidence(support: float, burst: Burst) -> float:

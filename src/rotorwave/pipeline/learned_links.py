@@ -187,7 +187,9 @@ def _check(
 ) -> None:
     now = _names(before, after)
     for other in before.emitters:
-        if other.link != UNKNOWN and now[other.id] == link.name:
+        # What collisions leave of the emitter's own bursts can pass for a link with no clock.
+        pieces = not other.measurements.period_s and other.count < emitter.count
+        if other.link != UNKNOWN and now[other.id] == link.name and not pieces:
             raise InputError(
                 f"{scan.file}: the entry for emitter {emitter.id} would also claim {other.link}, "
                 "which is already known. Nothing was written."
