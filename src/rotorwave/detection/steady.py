@@ -16,6 +16,8 @@ _RIPPLE_SNR = 3.0
 # A band that does not stand out clearly is nearly always noise, so it is analysed only this often.
 _UNSURE_EVERY_S = 1.0
 _PLATEAU_RATIO = 1.8
+# A signal that fills the passband must outweigh the noise, or it is faint bursts that show.
+_FILLED_SNR = 5.0
 
 
 class SteadySignals:
@@ -55,7 +57,8 @@ class SteadySignals:
         self._signals = [burst for burst, sure in bands if sure]
         if not self._signals and bands and result.start_s >= self._unsure_due_s:
             passband = bands[-1][0]
-            self._unsure = _plateau(result.floor, passband, self._grid) or passband
+            filled = replace(passband, snr=max(passband.snr, _FILLED_SNR))
+            self._unsure = _plateau(result.floor, passband, self._grid) or filled
             if not self._shows_a_modulation(self._unsure, result):
                 self._unsure = None
             self._unsure_due_s = result.start_s + _UNSURE_EVERY_S

@@ -15,6 +15,7 @@ from rotorwave.dsp.types import Doubles, Indices
 
 # Random starts pass for a clock in one search of 3,000. Naming asks for more.
 MIN_SIGNIFICANCE = 8.0
+_SURE_SIGNIFICANCE = 25.0
 _MIN_BURSTS = 3
 _MAX_TRAINS_OF_A_SHAPE = 6
 _MAX_TRAINS = 64
@@ -140,7 +141,8 @@ class Deinterleaver:
         # Searches grow rarer as the bursts grow many, and rarer still once a train has them.
         for track in (seed, *self.trains):
             if track is seed or (track.clock and fits(*track.shape[:3])):
-                growth = track.count if track.clock else len(family) // 4 + track.count // 8
+                sure = track.clock and track.clock.significance > _SURE_SIGNIFICANCE
+                growth = track.count if sure else len(family) // 4 + track.count // 8
                 track.search_count = track.count + 1 + min(growth, 4 * MAX_BURSTS)
 
     def _trains_among(self, bursts: list[Burst], shape: Shape) -> Iterator[Track]:

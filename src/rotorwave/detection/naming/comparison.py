@@ -69,7 +69,8 @@ class Comparison:
             for one in ranked[1:]
             if link.drone or not one.entry.link.drone or one.score >= DRONE_SCORE
         ]
-        shown = emitter.vote.bursts * (emitter.measured.continuous or len(emitter.lengths_s) > 0)
+        whole = math.inf if emitter.measured.continuous else len(emitter.lengths_s)
+        shown = emitter.vote.bursts * bool(whole) + (whole > _MIN_DRONE_BURSTS)
         lead = best.odds - rivals[0].odds if rivals else math.inf
         if not (emitter.clock or emitter.vote.bursts or emitter.is_cell):
             reason = "it shows neither a modulation nor a clock, and a shape alone is no evidence"

@@ -77,7 +77,7 @@ def modulation(emitter: Profile, entry: Entry) -> float:
         matched -= min(_by_chance(emitter.vote.significance), matched)
         return matched if known else matched + GUESSED
     if _is_another_line(emitter, entry):
-        return GUESSED
+        return 0.0 if getattr(entry.mode.waveform, "spreading", None) else GUESSED
     return IMPOSSIBLE if known else GUESSED
 
 
@@ -162,7 +162,7 @@ def _keeps_steps(emitter: Profile, entry: Entry, step_s: float) -> float:
     """For standards that allow any multiple of a step as the period, and ask for a good crystal.
 
     The packets of one event, or the calls in one frame, can make a faster clock appear. They leave
-    some of its ticks empty, or follow each other on one channel.
+    some of its ticks empty, or fill them all on one channel.
     """
     found = emitter.clock
     assert found
@@ -174,7 +174,7 @@ def _keeps_steps(emitter: Profile, entry: Entry, step_s: float) -> float:
             counts = np.bincount(ticks % size, minlength=size)
             if size == 1:
                 return 1.0
-            if counts.min() < 0.1 * counts.max() or (emitter.measured.packets_per_hop or 0) > 1:
+            if counts.min() < 0.1 * counts.max() or (emitter.measured.packets_per_hop or 0) >= size:
                 return 0.0
     return UNLIKELY if entry.scheduled else IMPOSSIBLE
 
@@ -215,9 +215,12 @@ def _few_intervals(emitter: Profile, entry: Entry, mismatch: float) -> float:
     leads_s = np.unique(np.subtract.outer(entry.slots_s, entry.slots_s))
     turns = (intervals_s[:, None] - leads_s) / frames.period_s
     on_time = abs(turns - np.rint(turns)).min(axis=1) * frames.period_s < slack_s
-    if not (on_time & (intervals_s > slack_s)).all():
+    on_time &= intervals_s > slack_s
+    # One burst of three may have been spoilt.
+    if 3 * np.count_nonzero(~on_time) > len(on_time):
         return mismatch
-    by_chance = np.minimum(2 * slack_s * len(leads_s) / frames.period_s, 1).prod()
+    chances = np.where(on_time, np.minimum(2 * slack_s * len(leads_s) / frames.period_s, 1), 3)
+    by_chance = chances.prod()
     rounded = priors.period_chance(frames.period_s, entry.mode.period_tolerance)
     # Another transmitter's clock may be a multiple of the entry's, so even a sure match says less.
     return gain(float(by_chance) + 3 * rounded) if entry.mode.timing_known else 0.0
@@ -325,12 +328,8 @@ def _is_granted_at_random(emitter: Profile) -> bool:
 
 def band(emitter: Profile, entry: Entry) -> float:
     """With no centre given, the receiver is taken to be tuned to a band that drones use."""
-    if emitter.frequency_hz is None:
-        usual = entry.link.drone or not entry.scheduled
-        return 0.0 if usual else math.log(priors.OUT_OF_BAND_CHANCE)
-    if entry.covers(emitter.frequency_hz):
-        return gain(priors.IN_BAND_SHARE)
-    return math.log(priors.OUT_OF_BAND_CHANCE)
+    inside = entry.covers(emitter.frequency_hz) if emitter.frequency_hz else not entry.scheduled
+    return gain(priors.IN_BAND_SHARE) if inside else math.log(priors.OUT_OF_BAND_CHANCE)
 
 
 TERMS: tuple[Callable[[Profile, Entry], float], ...] = (

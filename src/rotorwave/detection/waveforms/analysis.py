@@ -22,7 +22,8 @@ _MAX_SNIPPET_SAMPLES = 1 << 18
 _WIDE_HZ = 3.5e6
 # Of a strong burst that is wider than this, the middle tells all.
 _ENOUGH_HZ, _STRONG = 6e6, 4.0
-_CROSSING_SHARE = 0.3
+# Of a burst's power. On a steady signal, any wide burst that was boxed counts.
+_CROSSING_SHARE, _FAINT = 0.3, 0.1
 # Noise has a kurtosis of 2, and an estimate from a few runs scatters by this much.
 _KURTOSIS_SCATTER = 0.6
 
@@ -110,7 +111,7 @@ def _clear_part(burst: Burst, earliest_s: float, others: Sequence[Burst]) -> tup
         and other.stop_s > free_s
         and other is not burst
         and other.snr * (min(other.high_hz, burst.high_hz) - max(other.low_hz, burst.low_hz))
-        > _CROSSING_SHARE * max(burst.snr * (not burst.steady), 1) * burst.width_hz
+        > _CROSSING_SHARE * (_FAINT if burst.steady else max(burst.snr, 1)) * burst.width_hz
     )
     for start_s, stop_s in [*crossing, (burst.stop_s, burst.stop_s)]:
         if start_s - free_s > 1.5 * (best[1] - best[0]):
