@@ -155,8 +155,8 @@ def places(value, path=()):
             yield from places(value[key], (*path, key))
 
 
-def changed(path, new):
-    content = holder = json.loads(STORED.read_text())
+def changed(path, new, stored=STORED):
+    content = holder = json.loads(stored.read_text())
     for key in path[:-1]:
         holder = holder[key]
     holder[path[-1]] = new
@@ -170,14 +170,20 @@ def load(tmp_path_factory):
 
 
 ODD = st.sampled_from([None, True, 0, -1, 1e308, math.nan, 10**400, "", "x", [], [{}], {}])
+PLACES = [
+    (stored, path)
+    for stored in sorted(STORED.parent.glob("calibration-v*.json"))
+    for path in list(places(json.loads(stored.read_text())))[1:]
+]
 
 
 @settings(max_examples=200)
-@given(st.sampled_from(list(places(json.loads(STORED.read_text())))[1:]), ODD)
-@example(("sites", 0, "sample_rate_hz"), 0)
-def test_a_changed_file_works_or_is_refused(load, path, new):
+@given(st.sampled_from(PLACES), ODD)
+@example((STORED, ("sites", 0, "sample_rate_hz")), 0)
+def test_a_changed_file_works_or_is_refused(load, place, new):
+    stored, path = place
     with suppress(InputError):
-        calibration = load(changed(path, new))
+        calibration = load(changed(path, new, stored))
         json.dumps(calibration.to_json(), allow_nan=False)
         for site in calibration.sites:
             assert calibration.site(site.center_frequency_hz, site.sample_rate_hz)

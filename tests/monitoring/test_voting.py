@@ -26,7 +26,7 @@ def burst(at_s, *, link="ocusync-video", confidence=0.9, drone=True, number=101)
 def changes(heard_at, *, slots=300, listening_to=lambda slot: 2440e6, deaf=(), links=None):
     """When each alert (True) and clear (False) comes, in slots."""
     links, tuned, found = links or link_table(), Tuned(), []
-    register, group = EmitterRegister(links, 0), partial(group_aircraft, links=links)
+    register, group = EmitterRegister(0), partial(group_aircraft, links=links)
     tally = Tally(links, register, group, window_s=4, raise_votes=lambda *_: 0.5, clear_votes=0.2)
     for slot in range(slots):
         tally.listened(listening_to(slot), SLOT_S, hearing=slot not in deaf)

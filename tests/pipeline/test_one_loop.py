@@ -75,6 +75,7 @@ def test_a_scans_times_are_those_of_the_file(tmp_path):
 def test_a_stepping_receiver_hears_one_hopping_link_as_one(tmp_path):
     steps = {"span_s": 0.28, "gap_s": 0.02, "centers_hz": (2420e6, 2460e6)}
     path = record(tmp_path, ("expresslrs:500hz",), **steps)
-    (emitter,) = (emitter for emitter in rotorwave.scan(path).emitters if emitter.drone)
+    (aircraft,) = rotorwave.scan(path).aircraft
+    (emitter,) = aircraft.emitters
     assert emitter.low_hz < 2425e6 < 2455e6 < emitter.high_hz
     assert len(watched(path).of("alert")) == 1

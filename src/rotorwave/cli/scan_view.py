@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from rotorwave.cli.output import say, say_table
-from rotorwave.core.units import format_band, format_count, format_duration, format_rounded
+from rotorwave.core.units import format_band, format_count
 
 if TYPE_CHECKING:
     from rotorwave import ScanResult
@@ -70,24 +70,9 @@ def _row(result: "ScanResult", emitter: "Emitter") -> tuple[str, ...]:
 def _explain(emitter: "Emitter") -> None:
     identity = emitter.identity
     say()
-    say(f"Emitter {emitter.id}: {emitter.link}. {identity.reason}".strip(), "bold")
-    say(f"  Measured: {_measurements(emitter)}")
+    say(f"Emitter {emitter.id} is {emitter.link}: {identity.reason}.", "bold")
+    say(f"  Measured: {emitter.measurements}")
     for candidate in identity.candidates[:_EXPLAINED_CANDIDATES]:
         say(f"  {candidate.score:+6.1f}  {candidate.link}:{candidate.mode}")
         for what, score in candidate.terms:
             say(f"      {score:+6.1f}  {what}", "dim")
-
-
-def _measurements(emitter: "Emitter") -> str:
-    measured = emitter.measurements
-    parts = [
-        measured.modulation and measured.modulation.kind,
-        f"{format_rounded(measured.bandwidth_hz)} wide",
-        measured.continuous and "continuous",
-        measured.burst_s and f"bursts of {format_duration(measured.burst_s)}",
-        measured.period_s and f"one every {format_duration(measured.period_s)}",
-        measured.hops and "hopping",
-        measured.channel_spacing_hz
-        and f"channels {format_rounded(measured.channel_spacing_hz)} apart",
-    ]
-    return ", ".join(part for part in parts if isinstance(part, str))

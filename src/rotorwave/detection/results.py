@@ -1,7 +1,7 @@
 """What the detector reports, burst by burst and grouped by emitter."""
 
 import math
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,6 +13,7 @@ UNKNOWN = "unknown"
 MAX_DETECTIONS = 20_000
 # A name with less confidence was borrowed from another burst.
 _SURE = 0.75
+_RECENT_BURSTS = 256
 _JSON_KEYS = (
     *("link", "drone", "confidence", "start_s", "stop_s"),
     *("low_hz", "high_hz", "snr_db", "evidence"),
@@ -105,6 +106,10 @@ class Emitter:
     high_hz: float
     peak_snr_db: float
     count: int = 0
+    # The start and stop of its latest detections.
+    recent_s: deque[tuple[float, float]] = field(
+        default_factory=lambda: deque(maxlen=_RECENT_BURSTS), repr=False
+    )
     _unnamed_count: int = field(default=0, repr=False)
     _snr_sum_db: float = field(default=0.0, repr=False)
     _shapes: Counter[tuple[int, ...]] = field(default_factory=Counter, repr=False)
@@ -156,6 +161,7 @@ class Emitter:
         else:
             self._take_name(detection)
         self._extend(detection, detection.snr_db)
+        self.recent_s.append((detection.start_s, detection.stop_s))
         self.count += 1
         self._snr_sum_db += detection.snr_db
 

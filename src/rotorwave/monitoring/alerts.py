@@ -15,7 +15,7 @@ from rotorwave.detection.results import UNKNOWN
 from rotorwave.links import Link, schema
 from rotorwave.monitoring.situation import Contact, Heard
 from rotorwave.pipeline.aircraft import Aircraft, model_title
-from rotorwave.pipeline.emitters import EmitterRegister, hops
+from rotorwave.pipeline.emitters import EmitterRegister
 
 SLOT_S = 0.1
 # The name that the model's threshold goes by, among the links'.
@@ -95,6 +95,7 @@ class _Presence:
         self.center_hz: float | None = None
         self.confirmed = self.alerted = self.friendly = self.hops = False
         self.peak_votes = 0.0
+        self.held, self.hold_until_s = False, math.inf
         self.label: str | None = None
 
     def add(self, center_hz: float | None, found: Detection) -> None:
@@ -136,7 +137,11 @@ class _Presence:
 
 
 class Tally:
-    """``raise_votes`` gives the threshold of a link, or of `MODEL`, at a centre frequency."""
+    """``raise_votes`` gives the threshold of a link, or of `MODEL`, at a centre frequency.
+
+    An aircraft with no label waits ``hold_s`` for a model to know it as friendly, and a friendly
+    one stays so for that long after the model last did.
+    """
 
     def __init__(
         self,
@@ -147,8 +152,10 @@ class Tally:
         window_s: float,
         raise_votes: Callable[[str, float | None], float],
         clear_votes: float,
+        hold_s: float = 0.0,
     ) -> None:
-        self._links, self._register, self._group = links, register, group
+        self._hold_s, self._listened_s = hold_s, 0.0
+        self._register, self._group = register, group
         self._window_s, self._raise_votes, self._clear_votes = window_s, raise_votes, clear_votes
         self._windows_s = {
             name: max(window_s, _PERIODS_IN_WINDOW * _longest_period_s(link))
@@ -173,7 +180,10 @@ class Tally:
     def contacts(self) -> tuple[Contact, ...]:
         contacts = []
         for one in self._aircraft:
-            heard = tuple(self._present[emitter.id].heard() for emitter in one.emitters)
+            present = [self._present[emitter.id] for emitter in one.emitters]
+            if present[0].held:
+                continue
+            heard = tuple(presence.heard() for presence in present)
             level = "friendly" if heard[0].friendly else one.level
             # With no drone link, it is the model's votes that make it a drone.
             if level == "drone" and not any(emitter.drone for emitter in heard):
@@ -210,7 +220,7 @@ class Tally:
                 # Votes for a nameless signal are none for a drone.
                 presence.window, presence.confirmed = VoteWindow(self._window_s), False
             presence.add(center_hz, found)
-            presence.hops = presence.hops or hops(found, self._links)
+            presence.hops = presence.hops or found.hops
             window = presence.window
             window.length_s = max(window.length_s, self._windows_s.get(found.link, 0.0))
             vote = _UNNAMED_VOTE if found.link == UNKNOWN else found.confidence
@@ -237,11 +247,12 @@ class Tally:
     def listened(self, center_hz: float | None, duration_s: float, *, hearing: bool = True) -> None:
         """Unless ``hearing``, an aircraft stays. The rest fade, or a jammer's would pile up."""
         self._ungrouped_s += duration_s
+        self._listened_s += duration_s
         for presence in filter(None, [*self._present.values(), self._model]):
             if hearing or not (presence.confirmed and (presence.alerted or self._flies(presence))):
                 presence.window.listened(center_hz, duration_s)
 
-    def decide(self) -> list[Heard]:
+    def decide(self, *, last: bool = False) -> list[Heard]:
         """The emitters whose alert has just been raised or cleared."""
         by_id, changes = self._register.sightings.by_id, []
         for presence in self._present.values():
@@ -250,10 +261,11 @@ class Tally:
                 self._weigh(presence, presence.emitter.link)
             else:
                 presence.confirmed, presence.window = False, VoteWindow(self._window_s)
-        self._regroup()
+        self._regroup(last=last)
         for presence in list(self._present.values()):
             wanted = presence.confirmed and presence.emitter.drone
-            if (wanted and (presence.alerted or not presence.friendly)) != presence.alerted:
+            muted = (presence.friendly or presence.held) and not presence.alerted
+            if (wanted and not muted) != presence.alerted:
                 presence.alerted = not presence.alerted
                 changes.append(presence.heard())
             if presence.window.empty:
@@ -275,16 +287,23 @@ class Tally:
     def _flies(self, presence: _Presence) -> bool:
         return any(presence.emitter is e for one in self._aircraft for e in one.emitters)
 
-    def _regroup(self) -> None:
+    def _regroup(self, *, last: bool) -> None:
         confirmed = [p for p in self._present.values() if p.confirmed]
         names = [(p.number, p.emitter.link, p.emitter.drone, p.emitter.suspect) for p in confirmed]
-        if names != self._grouped or self._ungrouped_s >= _REGROUP_EVERY_S:
+        if last or names != self._grouped or self._ungrouped_s >= _REGROUP_EVERY_S:
             self._grouped, self._ungrouped_s = names, 0.0
             self._aircraft = self._group([presence.emitter for presence in confirmed])
         band_label = self._band_label() if len(self._aircraft) == 1 else None
         for one in self._aircraft:
-            for presence in (self._present[emitter.id] for emitter in one.emitters):
-                presence.friendly = one.friendly
+            present = [self._present[emitter.id] for emitter in one.emitters]
+            until_s = self._listened_s + self._hold_s
+            if not one.friendly:
+                until_s = min(until_s, *(presence.hold_until_s for presence in present))
+            waiting = not one.label and self._listened_s < until_s
+            friendly = one.friendly or (waiting and all(p.friendly for p in present))
+            for presence in present:
+                presence.friendly, presence.hold_until_s = friendly, until_s
+                presence.held = waiting and not (friendly or last)
                 presence.label = one.label or band_label or presence.label
 
     def _band_label(self) -> str | None:

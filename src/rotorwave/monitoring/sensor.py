@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 # An alert outlasts a short outage, which says nothing about the drone.
 _FORGET_AFTER_S = 30.0
+# A model needs an emitter's clock, which takes a little longer to measure than its link does.
+_RECOGNITION_S = 1.0
 
 
 class Sensor:
@@ -73,6 +75,7 @@ class Sensor:
             window_s=settings.window_s,
             raise_votes=self._raise_votes,
             clear_votes=settings.clear_votes,
+            hold_s=_RECOGNITION_S if pipeline.friends else 0.0,
         )
         self._health = Health(self._intake, pipeline.reception)
         self._stage = (
@@ -91,6 +94,7 @@ class Sensor:
         self._alerted: dict[int, str | None] = {}
         self._alerts, self._run_id = 0, secrets.token_hex(4)
         self.situation = Situation(0.0)
+        self._rate_problem: Problem | None = None
         self._time_s = self._status_at_s = self._status_clock_s = 0.0
 
     def events(self, observers: Sequence[Observer] = ()) -> Generator[Event, None, None]:
@@ -125,6 +129,7 @@ class Sensor:
         self._pipeline.finish()
         self._time_s = max(self._time_s, intake.time_s)
         yield from self._decide(wait=True)
+        self._rate_problem = self._pipeline.rate_problem()
         yield from self._clear_all("end of stream")
         yield from self._incidents.close_all("end of stream")
         yield self._status(last=True)
@@ -158,7 +163,7 @@ class Sensor:
     def _decide(self, *, wait: bool = False) -> Iterator[Event]:
         self._intake.pass_on_warnings()
         self._hear_model(wait=wait)
-        yield from self._announce(self._tally.decide(), "gone")
+        yield from self._announce(self._tally.decide(last=wait), "gone")
 
     def _clear_all(self, reason: str) -> Iterator[Event]:
         yield from self._announce(self._tally.clear_all(), reason)
@@ -190,6 +195,7 @@ class Sensor:
         if tuning := reception.coverage()[1]:
             # A model may know drones that the table does not.
             problems.append(replace(tuning, deaf=not stage or bool(of_model)))
+        problems += filter(None, [self._rate_problem])
         return tuple({problem.code: problem for problem in [*problems, *of_model]}.values())
 
     def _status_is_due(self) -> bool:
@@ -202,6 +208,8 @@ class Sensor:
 
     def _status(self, *, last: bool) -> Status:
         self._status_at_s, self._status_clock_s = self._time_s, time.monotonic()
+        if not last:
+            self._rate_problem = self._pipeline.rate_problem()
         health, classification = self._health.report(last=last), None
         of_outputs = [problem for observer in self._observers for problem in observer.problems()]
         if self._stage:

@@ -115,8 +115,8 @@ def _describe(group: _Group, links: Mapping[str, Link]) -> Aircraft:
     if (match and match.harmless) or any(_is_ours(e, links) for e in named):
         level = "friendly"
     if named:
-        # The video link says most about the kind of aircraft.
-        title = links[max(named, key=lambda e: _width_hz(links[e.link])).link].title
+        # The video link says most about the kind of aircraft, and a slow beacon least.
+        title = links[max(named, key=lambda e: (not e.latest.hops, e.count, e.id)).link].title
     elif match:
         title = model_title(match.label)
     else:
@@ -131,7 +131,3 @@ def suspect_title(emitters: Iterable[Emitter]) -> str:
 
 def _is_ours(emitter: Emitter, links: Mapping[str, Link]) -> bool:
     return emitter.link in links and links[emitter.link].friendly
-
-
-def _width_hz(link: Link) -> float:
-    return link.modes[0].bandwidth_hz

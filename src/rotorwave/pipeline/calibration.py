@@ -35,13 +35,22 @@ class SuspectFigures:
     continuous: bool
     burst_lengths_s: tuple[float, ...]
     period_s: float | None
+    channel_spacing_hz: float | None
     modulation: ModulationKind | None
+    symbol_rate_hz: float | None
 
     @classmethod
     def of(cls, measured: Measurements) -> "SuspectFigures":
-        lengths_s = measured.burst_lengths_s or tuple(filter(None, [measured.burst_s]))
-        kind = measured.modulation.kind if measured.modulation else None
-        return cls(measured.bandwidth_hz, measured.continuous, lengths_s, measured.period_s, kind)
+        modulation = measured.modulation
+        return cls(
+            measured.bandwidth_hz,
+            measured.continuous,
+            measured.burst_lengths_s or tuple(filter(None, [measured.burst_s])),
+            measured.period_s,
+            measured.channel_spacing_hz,
+            modulation.kind if modulation else None,
+            modulation.symbol_rate_hz if modulation else None,
+        )
 
     def fit(self, measured: Measurements) -> bool:
         known = Measurements(
@@ -49,7 +58,10 @@ class SuspectFigures:
             self.continuous,
             burst_lengths_s=self.burst_lengths_s,
             period_s=self.period_s,
-            modulation=Modulation(self.modulation) if self.modulation else None,
+            channel_spacing_hz=self.channel_spacing_hz,
+            modulation=Modulation(self.modulation, self.symbol_rate_hz)
+            if self.modulation
+            else None,
         )
         return alike(known, measured)
 
@@ -237,8 +249,11 @@ def _suspect_figures(entry: dict[str, Any]) -> SuspectFigures:
         _positive(entry["bandwidth_hz"]),
         _typed(entry["continuous"], bool),
         tuple(map(_positive, entry["burst_lengths_s"])),
-        None if entry["period_s"] is None else _positive(entry["period_s"]),
-        entry["modulation"],
+        modulation=entry["modulation"],
+        **{
+            key: None if entry[key] is None else _positive(entry[key])
+            for key in ("period_s", "channel_spacing_hz", "symbol_rate_hz")
+        },
     )
 
 

@@ -7,14 +7,12 @@ at two centres or on both sides of a gap of unknown length, is joined here under
 import itertools
 import weakref
 from collections import OrderedDict
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from rotorwave.detection import Detection, Emitter, Sightings
 from rotorwave.detection.results import UNKNOWN
-from rotorwave.links import Link
 from rotorwave.pipeline.detectors import Tuned
-from rotorwave.pipeline.likeness import alike, share_a_channel
+from rotorwave.pipeline.likeness import alike, same_timing, share_a_channel
 
 # A detector that has not reported an emitter in this much listening has lost it.
 _LOST_AFTER_S = 2.0
@@ -48,10 +46,9 @@ class _Hearers:
 
 
 class EmitterRegister:
-    def __init__(self, links: Mapping[str, Link], max_detections: int) -> None:
+    def __init__(self, max_detections: int) -> None:
         self.ids = itertools.count(1)
         self.sightings = Sightings(max_detections)
-        self._links = links
         self._tracks: OrderedDict[int, _Track] = OrderedDict()
         self._hearers: dict[int, _Hearers] = {}
 
@@ -101,10 +98,9 @@ class EmitterRegister:
         others = [
             emitter
             for number, emitter in self.sightings.by_id.items()
-            if emitter.link == found.link
-            and emitter is not own
+            if emitter is not own
+            and _could_send(emitter, found)
             and self._hearers[number].leave_room_for(tuned)
-            and self._could_send(emitter, found)
         ]
         if not others:
             return
@@ -114,17 +110,16 @@ class EmitterRegister:
         self._hearers.pop(track.number, None)
         track.number, self._hearers[other.id].joined = other.id, True
 
-    def _could_send(self, emitter: Emitter, found: Detection) -> bool:
-        latest = emitter.latest
-        if (latest.suspect, latest.standing) != (found.suspect, found.standing):
-            return False
-        if found.link == UNKNOWN and not alike(emitter.measurements, found.emitter.measurements):
-            return False
-        hopping = [hops(d, self._links) for d in (latest, found)]
-        return all(hopping) or (not any(hopping) and share_a_channel(emitter, found))
 
-
-def hops(found: Detection, links: Mapping[str, Link]) -> bool:
-    """Whether it was seen to hop, or is of a link that always does, however slowly."""
-    link = links.get(found.link)
-    return found.hops or bool(link and all(mode.hopping.rule != "fixed" for mode in link.modes))
+def _could_send(emitter: Emitter, found: Detection) -> bool:
+    latest, measured = emitter.latest, found.emitter.measurements
+    if (latest.hops, latest.standing) != (found.hops, found.standing):
+        return False
+    # One centre may show enough of a hopper to name it, and another only its clock.
+    if (latest.drone and found.suspect) or (latest.suspect and found.drone):
+        return found.hops and same_timing(emitter.measurements, measured)
+    if (latest.link, latest.suspect) != (found.link, found.suspect):
+        return False
+    if not (found.hops or share_a_channel(emitter, found)):
+        return False
+    return found.link != UNKNOWN or alike(emitter.measurements, measured)

@@ -1,19 +1,24 @@
 """The loop itself."""
 
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.units import format_rate
+from rotorwave.datasets.class_names import is_harmless
 from rotorwave.detection import Detection, Emitter
 from rotorwave.detection.detector import SearchedBatch
+from rotorwave.detection.naming.entries import entries_of
 from rotorwave.links import Link
 from rotorwave.pipeline.aircraft import Aircraft, group_aircraft
 from rotorwave.pipeline.blocks import Block, Stream
 from rotorwave.pipeline.calibration import Calibration
 from rotorwave.pipeline.detectors import DetectorBank, Tuned
 from rotorwave.pipeline.emitters import EmitterRegister
+from rotorwave.pipeline.problems import Problem
 from rotorwave.pipeline.reception import Reception
+from rotorwave.pipeline.wrong_rate import rate_problem
 
 if TYPE_CHECKING:
     from rotorwave.models.model import Model
@@ -43,10 +48,12 @@ class Pipeline:
         if calibration:
             calibration.check_covers(stream.name, stream.centers_hz, stream.sample_rate_hz)
         self._stream, self._links, self._model = stream, links, model
-        self._calibration = calibration
+        self._calibration, self._entries = calibration, entries_of(links)
         self._on_batch, self._on_detections = on_batch, on_detections
+        self._hopping_modes = {(e.link.name, e.mode.name) for e in self._entries if e.hops}
+        self.friends = _friendly_classes(model) if model else ()
         self.reception = Reception(stream, links, calibration)
-        self.register = EmitterRegister(links, max_detections)
+        self.register = EmitterRegister(max_detections)
         self.detectors = DetectorBank(
             stream, links, self.register.ids, on_batch=self._take_batch, on_detections=self._take
         )
@@ -70,7 +77,14 @@ class Pipeline:
         """The aircraft among these of its emitters, each labelled from its own."""
         passing = [emitter for emitter in emitters if not emitter.latest.standing]
         matches = self._model.match(passing) if self._model and passing else ()
-        return group_aircraft(passing, self._links, matches)
+        # What a background class happened to hold is not thereby one of the user's aircraft.
+        kept = [match for match in matches if not match.harmless or match.label in self.friends]
+        return group_aircraft(passing, self._links, kept)
+
+    def rate_problem(self) -> Problem | None:
+        """From the emitters that it now has."""
+        emitters = self.register.sightings.by_id.values()
+        return rate_problem(emitters, self._entries, self._stream.sample_rate_hz)
 
     def _take_batch(self, center_hz: float | None, batch: SearchedBatch) -> None:
         self.reception.add_batch(center_hz, batch)
@@ -80,6 +94,13 @@ class Pipeline:
     def _take(self, tuned: Tuned, detections: list[Detection]) -> None:
         if not detections:
             return
+        # A hopper's first packets may all lie on one channel.
+        detections = [
+            replace(found, hops=True)
+            if not found.hops and (found.link, found.emitter.mode) in self._hopping_modes
+            else found
+            for found in detections
+        ]
         calibration, center_hz = self._calibration, tuned.center_hz
         if calibration and (site := calibration.site(center_hz, self._stream.sample_rate_hz)):
             detections = [site.screen(found) for found in detections]
@@ -87,6 +108,12 @@ class Pipeline:
         self.reception.add_detections(center_hz, detections)
         if self._on_detections:
             self._on_detections(center_hz, detections)
+
+
+def _friendly_classes(model: "Model") -> tuple[str, ...]:
+    """The user's own aircraft. Only a class that is known by its emitters can vouch for them."""
+    own = (name for name in model.not_drones if not is_harmless(name))
+    return tuple(name for name in own if name in model.emitter_classes)
 
 
 def _check_rate(stream: Stream) -> None:

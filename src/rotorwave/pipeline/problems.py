@@ -3,7 +3,8 @@
 from dataclasses import asdict, dataclass
 from typing import Any
 
-TUNING_CODES = ("out-of-band", "rate-too-low", "too-short")
+# The receiver was never set up to hear. It has not become deaf.
+TUNING_CODES = ("out-of-band", "rate-too-low", "too-short", "check-rate")
 
 
 @dataclass(frozen=True)

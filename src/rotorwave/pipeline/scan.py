@@ -51,8 +51,11 @@ class ScanResult(Displayable):
 
     @property
     def suspect(self) -> bool:
-        return any(one.level == "suspect" for one in self.aircraft) or any(
-            emitter.suspect for one in self.aircraft if not one.friendly for emitter in one.emitters
+        """Whether an unlisted link is on the air that no listed link or friend accounts for."""
+        return any(
+            one.level == "suspect" or (not one.friendly and all(e.suspect for e in one.emitters))
+            for one in self.aircraft
+            if one.emitters
         )
 
     @property
@@ -157,6 +160,7 @@ def scan_recording(
     if tuning_problem and not aircraft:
         # A model may know drones that the table does not.
         problems.insert(0, replace(tuning_problem, deaf=not classification))
+    problems += filter(None, [pipeline.rate_problem()])
     seen = {emitter.link for emitter in emitters}
     return ScanResult(
         recording,
