@@ -136,6 +136,15 @@ def test_other_bursts_of_its_shape_are_not_ten_symbol_droneid(rows, length):
     assert [len(found) for found in found_in(air.samples, 20e6)] == [8, 0]
 
 
+def test_wifi_packets_of_its_shape_are_not_ten_symbol_droneid():
+    """The Barker code's repeats turn the phase from one subcarrier to the next, as a root does."""
+    air = Air(12.5e6, 0.03, np.random.default_rng(0))
+    for n in range(24):
+        wave = waveforms.direct_sequence(TEN_SYMBOLS_S, air.rng)
+        air.add(*wave, start_s=0.0012 * n, offset_hz=3e6, width_hz=17e6, snr_db=15)
+    assert not found_in(air.samples, 12.5e6)[1]
+
+
 @pytest.mark.parametrize("looped_s", [0, 0.01])
 @pytest.mark.parametrize("name", ["lte-tdd-2360", "lte-fdd-1815", "nr-tdd-3502"])
 def test_a_real_cell_is_neither_video_nor_droneid(real_data, name, looped_s):

@@ -1,7 +1,8 @@
 """Bursts whose Zadoff-Chu symbols have roots that vary, such as the 10-symbol DroneID burst.
 
 In such a symbol the phase step from one subcarrier to the next grows evenly, by the root. So the
-steps form a tone, whatever the delay and carrier offset, and one FFT tries every root.
+steps form a tone, whatever the delay and carrier offset, and one FFT tries every root. Any echo
+or prefix makes such a tone too, so the root is then checked against its whole sequence.
 """
 
 import math
@@ -13,11 +14,13 @@ import scipy
 from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.bursts.grid import Batch, read_batches
 from rotorwave.dsp.types import Samples
+from rotorwave.links.codes import zadoff_chu
 from rotorwave.links.schema import Ofdm
 
-# That a symbol of data passes at any root. A burst needs several, and a mobile network's has at
-# most one pair that could count, so the chance of a false burst is about the square of this.
-FALSE_SYMBOL_CHANCE = 1e-4
+# That a symbol of data passes, at any root and delay. A burst needs several.
+FALSE_SYMBOL_CHANCE = 1e-6
+# The share of a strong symbol's power that must match. Echoes and the band's edge take the rest.
+_LEAST_SHARE = 0.1
 _LEAST_SYMBOLS = 4
 
 
@@ -64,16 +67,17 @@ def find_roots(
     ]
     turned = useful * np.exp(-1j * np.angle(sums[first]) / size * np.arange(size)).astype("c8")
     carriers = scipy.fft.fft(turned)[:, np.arange(count) - count // 2]
-    steps = carriers[:, 1:] * carriers[:, :-1].conj()
     # An interferer then weighs no more than any other few subcarriers.
-    limit = 3 * np.abs(steps).mean(axis=1, keepdims=True) + 1e-30
-    steps /= np.maximum(np.abs(steps), limit)
-    scores = np.square(np.abs(scipy.fft.ifft(steps, count, norm="forward")))
-    scores /= np.square(np.abs(steps)).sum(axis=1, keepdims=True) + 1e-30
+    carriers /= np.maximum(np.abs(carriers), 2 * np.abs(carriers).mean(axis=1)[:, None] + 1e-30)
+    steps = carriers[:, 1:] * carriers[:, :-1].conj()
+    roots = 1 + np.abs(scipy.fft.ifft(steps, count))[:, 1:].argmax(axis=1)
+    matched = carriers * np.conj([zadoff_chu(root, length=count) for root in roots.tolist()])
+    scores = np.square(np.abs(scipy.fft.fft(matched, 2 * size)).max(axis=1))
+    scores /= np.square(np.abs(carriers)).sum(axis=1) + 1e-30
 
-    # Root 0 is a pulse or a spectrum with gaps.
-    roots, needed = scores.argmax(axis=1), math.log(count / FALSE_SYMBOL_CHANCE)
-    shown = set(np.flatnonzero((scores.max(axis=1) > needed) & (roots > 0)).tolist())
+    needed = math.log(count * 2 * size / FALSE_SYMBOL_CHANCE)
+    least = max(needed, _LEAST_SHARE * count * burst.snr / (1 + burst.snr))
+    shown = set(np.flatnonzero(scores > least).tolist())
     paired = sorted(n for n in shown if {n - 1, n + 1} & shown)
     # 5G may send two pairs, but all of one root.
     if len(paired) < len(waveform.reference_symbols) or len(set(roots[paired])) < 2:
@@ -82,7 +86,7 @@ def find_roots(
     return Roots(
         start / sample_rate_hz + lead_in / rate_hz,
         tuple(roots[paired].tolist()),
-        float(scores[paired].max(axis=1).min() / needed),
+        float(scores[paired].min() / needed),
     )
 
 
