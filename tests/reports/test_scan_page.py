@@ -35,7 +35,7 @@ def bursts(number, link, *, count=500, offset_hz=200e3, suspect=False):
         period_s=PERIOD_S,
         modulation=Modulation("lora", WIDTH_HZ / 64, spreading_factor=6),
     )
-    candidates = (Candidate("runner-up", "fast", True, -2.5, (("period 4 ms against 5", -2.5),)),)
+    candidates = (Candidate("runner-up", "fast", True, -2.5, (("clock: 4 ms against 5", -2.5),)),)
     identity = Identity(number, measured, None, candidates, f"the reason for {number}")
     low_hz, drone = CENTER_HZ + offset_hz - WIDTH_HZ / 2, link in DRONE_LINKS
     first = Detection(link, drone, 0.9, 0, 0, low_hz, low_hz + WIDTH_HZ, 20, "chirps")
@@ -85,6 +85,8 @@ def test_each_emitter_has_its_measurements_reason_and_close_up(reader, recording
         facts = ("40 kHz", "LoRa, SF6", "1 ms", "4 ms", f"The reason for {number}", "against 5")
         assert all(fact in card for fact in facts)
     assert len(reader.each(".emitter img")) == 2
+    named, suspect = reader.each(".emitter")
+    assert ("What does not fit: clock." in named, "--emitter 2" in suspect) == (True, True)
 
 
 def test_a_reader_can_zoom_until_bursts_stand_apart(reader, recording, tmp_path):
@@ -94,6 +96,8 @@ def test_a_reader_can_zoom_until_bursts_stand_apart(reader, recording, tmp_path)
     def view_s():
         return [float(x) for x in reader.each(".viewer svg", TIME_IN_VIEW)[0].split()]
 
+    assert 16 * PERIOD_S < view_s()[1] < 50 * PERIOD_S
+    reader.each("[data-action=all]", "x.click()")
     reader.each("[data-action=in]", "x.click()")
     assert view_s() == pytest.approx([0.6, 0.8])
     left, top, width = reader.each(
@@ -103,6 +107,11 @@ def test_a_reader_can_zoom_until_bursts_stand_apart(reader, recording, tmp_path)
         place = {"x": left + share * width, "y": top + 20}
         reader.browser.call("Input.dispatchMouseEvent", type=kind, button="left", **place)
     assert view_s() == pytest.approx([1.0, 0.8], abs=0.01)
+    top = reader.each(".navigator", "x.getBoundingClientRect().y")[0]
+    for kind in ("mousePressed", "mouseReleased"):
+        place = {"x": left + width / 4, "y": top + 5}
+        reader.browser.call("Input.dispatchMouseEvent", type=kind, button="left", **place)
+    assert view_s() == pytest.approx([0.1, 0.8], abs=0.01)
 
     reader.each("button[data-emitter='1']", "x.click()")
     start_s, span_s = view_s()
@@ -128,7 +137,7 @@ def test_boxes_and_close_ups_lie_on_the_signal(reader, recording, tmp_path):
         gray = np.asarray(Image.open(io.BytesIO(base64.b64decode(url.split(",")[1]))).convert("L"))
         row = gray[int((top + height / 2) / 2000 * len(gray))]
         inside, before = (row[int((left + x * width) / 1e6 * len(row))] for x in (0.5, -0.25))
-        assert inside > 200
+        assert inside > 175
         assert inside > before + 20
 
 

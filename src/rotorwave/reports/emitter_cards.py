@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rotorwave.core.units import format_band, format_duration, format_rounded
 from rotorwave.detection import Emitter
+from rotorwave.detection.results import UNKNOWN
 from rotorwave.pipeline.scan import ScanResult
 from rotorwave.reports.burst_boxes import BurstBoxes, Kind
 from rotorwave.reports.charts import Axis, Chart
@@ -23,6 +24,7 @@ class EmitterCard:
     description: str
     aircraft: str | None
     facts: dict[str, str]
+    reasons: list[str]
     close_up: Chart
     view_s: tuple[float, float]
 
@@ -40,6 +42,7 @@ def emitter_cards(
             result.links[emitter.link].description if emitter.link in result.links else "",
             titles.get(emitter.id),
             _facts(emitter, result.channel_name(emitter)),
+            _reasons(emitter),
             _close_up(emitter, picture, boxes),
             _view_s(emitter),
         )
@@ -69,6 +72,22 @@ def _facts(emitter: Emitter, channel: str | None) -> dict[str, str]:
         "Heard": f"from {emitter.start_s:.3f} s to {emitter.stop_s:.3f} s",
     }
     return {name: text for name, text in facts.items() if text and isinstance(text, str)}
+
+
+def _reasons(emitter: Emitter) -> list[str]:
+    best = emitter.best
+    # Most evidence only repeats the measurements.
+    evidence = "" if best.evidence.startswith(str(best.emitter.measurements)) else best.evidence
+    clauses = [evidence, emitter.identity.reason]
+    if emitter.link != UNKNOWN and emitter.identity.candidates:
+        closest = emitter.identity.candidates[0]
+        # A term reads as "width: 1.2 MHz against 1.1 MHz".
+        terms = [(what.split(":")[0], score) for what, score in closest.terms if ":" in what]
+        terms.sort(key=lambda term: -abs(term[1]))
+        for verb, sign in (("what fits", 1), ("what does not fit", -1)):
+            if weighty := [name for name, score in terms if sign * score >= 1]:
+                clauses.append(f"{verb}: {', '.join(weighty)}")
+    return [clause for clause in clauses if clause]
 
 
 def _joined(parts: Sequence[object]) -> str:

@@ -1,5 +1,6 @@
 """The page that `scan --report` writes: each recording's verdict, spectrogram and emitters."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,6 +71,7 @@ def write_scan_report(
         "scan.html",
         results=results,
         by_urgency=by_urgency,
+        tally=Counter(results[n].verdict for n in by_urgency),
         drawn=drawn,
         # Drawn as the page is written, so that only one recording's pictures are in memory.
         sections=((n, scan_section(results[n], model, budget)) for n in drawn),

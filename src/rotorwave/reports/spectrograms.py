@@ -23,6 +23,8 @@ _MAX_BINS = 512
 _MAX_COLUMNS = 8192
 _MIN_RANGE_DB, _MAX_RANGE_DB = 15, 70
 _GRAYS = 28
+# Short of 255, so that a pale box shows on a strong burst.
+_WHITE = 225
 _NO_SAMPLES_COLOR = (110, 72, 16)
 _CLOSE_UP_COLUMNS, _CLOSE_UP_BINS = 320, 128
 _CLOSE_UP_MIN_SAMPLES, _CLOSE_UP_MAX_SAMPLES = 256, 1 << 20
@@ -77,7 +79,7 @@ class Spectrogram:
         shades = np.clip(
             (self.level_db - black_db) * (_GRAYS / (white_db - black_db)), 0, _GRAYS - 1
         )
-        grays = np.linspace(0, 255, _GRAYS).repeat(3).reshape(-1, 3)
+        grays = np.linspace(0, _WHITE, _GRAYS).repeat(3).reshape(-1, 3)
         return png_url(np.nan_to_num(shades, nan=_GRAYS), np.vstack([grays, _NO_SAMPLES_COLOR]))
 
 

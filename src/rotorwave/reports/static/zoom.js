@@ -16,11 +16,28 @@ function tickMarks(low, high, most) {
   return marks;
 }
 
+// A lane for each colour, filled where it has a burst.
+function drawLanes(canvas, paths, laneCount, frameWidth) {
+  const lanePixels = laneCount > 12 ? 3 : 6;
+  Object.assign(canvas, { width: 1000, height: Math.max(laneCount, 1) * lanePixels });
+  canvas.style.height = `${canvas.height}px`;
+  const pen = canvas.getContext("2d");
+  const scale = canvas.width / frameWidth;
+  for (const path of paths) {
+    pen.fillStyle = path.getAttribute("stroke");
+    const top = path.dataset.group * lanePixels;
+    for (const [, left, width] of path.getAttribute("d").matchAll(/M(\S+) \S+?h(\d+)/g)) {
+      pen.fillRect(left * scale, top, Math.max(width * scale, 3), lanePixels - 1);
+    }
+  }
+}
+
 function enableZoom(viewer) {
   const section = viewer.closest("section");
   const [plot, image, svg, ticks] = [".plot", "img", "svg", ".x-ticks"].map((selector) =>
     viewer.querySelector(selector),
   );
+  const lanes = viewer.querySelector(".navigator");
   const durationS = Number(viewer.dataset.durationS);
   const leastSpan = Math.min(8 / viewer.dataset.columns, 1);
   const { width: frameWidth, height: frameHeight } = svg.viewBox.baseVal;
@@ -38,7 +55,11 @@ function enableZoom(viewer) {
       // Outlines thin as they crowd, so that the signal under them stays visible.
       const pixelsEach = plot.clientWidth / (span * path.dataset.count);
       path.style.strokeWidth = Math.min(Math.max(pixelsEach / 10, 0.3), 1.5);
+      path.style.strokeOpacity = Math.min(Math.max(pixelsEach / 4, 0.25), 1);
     }
+    Object.assign(lanes.lastChild.style, { left: `${100 * start}%`, width: `${100 * span}%` });
+    viewer.querySelector(".view").textContent =
+      span < 1 ? `The frame marks the ${Number((100 * span).toPrecision(2))}% that is in view.` : "";
     const most = Math.min(Math.max(plot.clientWidth / 60, 3), 12);
     ticks.replaceChildren(...tickMarks(start * durationS, (start + span) * durationS, most));
   }
@@ -90,6 +111,10 @@ function enableZoom(viewer) {
     zoom(Math.exp(-Math.min(Math.max(event.deltaY, -40), 40) / 100), placeOf(event));
   }, { passive: false });
 
+  for (const type of ["pointerdown", "pointermove"]) {
+    lanes.addEventListener(type, (event) => event.buttons && show(placeOf(event) - span / 2, span));
+  }
+
   // One pointer drags, and two pinch.
   const pointers = new Map();
   plot.addEventListener("pointerdown", (event) => {
@@ -109,6 +134,15 @@ function enableZoom(viewer) {
   plot.tabIndex = 0;
   viewer.classList.add("zooms");
   for (const control of section.querySelectorAll(".needs-script")) control.hidden = false;
+  drawLanes(lanes.firstChild, svg.children, groupButtons.length, frameWidth);
+
+  // Where the boxes would run together, begin with a stretch in which they stand apart.
+  const mostBursts = Math.max(...[...svg.children].map((path) => path.dataset.count));
+  if (mostBursts > plot.clientWidth / 6) {
+    span = Math.min(Math.max(plot.clientWidth / (30 * mostBursts), 256 / viewer.dataset.columns), 1);
+    start = viewer.dataset.focusS / durationS - span / 2;
+  }
+  show(start, span);
   new ResizeObserver(() => show(start, span)).observe(plot);
 }
 
