@@ -43,13 +43,15 @@ def page(tmp_path):
 
 def test_an_evaluation_says_how_it_was_run(reader, run, tmp_path, page):
     table = write_table(tmp_path, names := [*NAMES, *(f"class {n:02}" for n in range(26))])
-    np.full(25_000, 3, np.float32).tofile(next(tmp_path.glob("*_5_0_250k.cf32")))
+    cut, empty = sorted(tmp_path.glob("*_5_[01]_250k.cf32"))
+    cut.write_bytes(cut.read_bytes()[:-3])
+    empty.write_bytes(b"")
     flags = ("--where", "snr_db<100", "--set", "n_fft=128", "--seed", 7, "--folds", 2)
     done = run("evaluate", table, "--model", "psd-lda", *flags, "--json", "--report", page)
     text, (scores,) = reader.read(page), done.objects
     assert f"balanced accuracy {scores['balanced_accuracy']:.3f}" in reader.text(".headline")
     assert {"--where snr_db<100", "--set n_fft=128", "--seed 7"} <= set(reader.each("code"))
-    assert scores["warnings"]
+    assert (cut.name in text, text.count(empty.name)) == (True, 1)
     assert all(warning in text for warning in scores["warnings"])
     assert len(scores["tables"]["confused_pairs"]) == 10
     assert all(pair in text for pair in scores["tables"]["confused_pairs"])
@@ -121,6 +123,13 @@ def test_a_reproduction_keeps_its_wide_tables_readable(reader, page):
     write_page(page, "reproduction.html", result=result)
     assert reader.read(page).count("0.500") == len(grids) * 16
     assert "NOT A REPRODUCTION" in reader.text(".verdict.caution")
+
+
+def test_detection_scores_lead_with_precision_and_recall(reader, run, tmp_path, page):
+    scene = rotorwave.simulation.write_scene(tmp_path / LONG, duration_s=0.05)
+    (scores,) = run("evaluate", scene, "--detection", "--json", "--report", page).objects
+    assert "ocusync-video" in reader.read(page)
+    assert f"recall {scores['recall']:.3f}" in reader.text(".verdict")
 
 
 def test_the_layout_check_can_fail(reader, page):

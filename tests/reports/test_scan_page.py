@@ -150,6 +150,12 @@ def test_a_retuned_recording_has_close_ups_at_their_own_centre(recording):
     assert overview(retuned).frequency_axis().label == "Offset, MHz"
 
 
+def test_scattered_bad_samples_do_not_blank_the_picture(recording):
+    samples = recording[:100_000].copy()
+    samples[::100] = np.nan
+    assert np.isfinite(overview(rotorwave.open(samples, sample_rate_hz=RATE_HZ)).level_db).all()
+
+
 def test_every_link_has_its_own_colour(reader, recording, tmp_path):
     detections = [d for n, link in enumerate(LINKS, 1) for d in bursts(n, link, count=2)]
     reader.read(write(tmp_path, result_of(recording, detections)))

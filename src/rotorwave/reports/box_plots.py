@@ -26,7 +26,7 @@ class BoxPlot:
 def box_plot(name: str, values: Doubles, groups: Sequence[Any]) -> BoxPlot:
     """Whiskers reach to 1.5 times the box's length. At least one of the values must be finite."""
     members = defaultdict(list)
-    for index in np.flatnonzero(np.isfinite(values)):
+    for index in np.flatnonzero(np.isfinite(values)).tolist():
         members[groups[index]].append(values[index])
     finite = values[np.isfinite(values)]
     least, most = finite.min(), finite.max()

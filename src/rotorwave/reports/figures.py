@@ -50,7 +50,8 @@ def _scan(result: ScanResult, axes: Axes | None) -> Axes:
             [group.name for group in boxes.colors],
             loc="upper left",
             bbox_to_anchor=(0, -0.13),
-            ncols=5,
+            ncols=4,
+            fontsize="small",
             frameon=False,
         )
         for text in legend.get_texts():

@@ -12,7 +12,7 @@ from rotorwave.core.parallel import ordered_map
 from rotorwave.core.progress import progress
 from rotorwave.detection import Detection
 from rotorwave.dsp import spectrogram
-from rotorwave.dsp.types import Floats, Indices
+from rotorwave.dsp.types import Floats, Indices, Samples
 from rotorwave.recordings.metadata import Span
 from rotorwave.recordings.recording import BLOCK_SAMPLES, Recording
 from rotorwave.recordings.sample_format import Values
@@ -87,10 +87,12 @@ def overview(recording: Recording, max_pixels: int = _MAX_BINS * SCREEN_COLUMNS)
     """All of a recording, in one pass. One that was retuned is drawn as offsets."""
     length, rate_hz = len(recording), recording.sample_rate_hz
     root = math.isqrt(min(length, max_pixels // 2))
-    n_fft = int(np.clip(2 ** int(math.log2(max(root, 1))), 2, _MAX_BINS))
+    # Zooming is along time, so the last bins are added only once every column can be filled.
+    most_bins = _MAX_BINS if length >= 2 * _MAX_BINS * _MAX_COLUMNS else _MAX_BINS // 2
+    n_fft = int(np.clip(2 ** int(math.log2(max(root, 1))), 2, most_bins))
     frames = max(length // n_fft, 1)
     # Past a screen's width, a column averages some frames, as bare noise does not compress.
-    columns = min(frames, max(SCREEN_COLUMNS, frames // 4), max_pixels // n_fft, _MAX_COLUMNS)
+    columns = min(frames, max(SCREEN_COLUMNS, frames // 2), max_pixels // n_fft, _MAX_COLUMNS)
     ranges = [
         (start, stop)
         for span in recording.spans
@@ -101,7 +103,8 @@ def overview(recording: Recording, max_pixels: int = _MAX_BINS * SCREEN_COLUMNS)
     def pool(job: tuple[tuple[int, int], Values]) -> tuple[Indices, Floats, Indices]:
         (start, _), values = job
         with np.errstate(all="ignore"):
-            spectra = spectrogram(recording.sample_format.decode(values), n_fft, hop=n_fft).T
+            samples = _patched(recording.sample_format.decode(values))
+            spectra = spectrogram(samples, n_fft, hop=n_fft).T
             column_of_frame = (start // n_fft + np.arange(len(spectra))) * columns // frames
             touched, firsts, counts = np.unique(
                 column_of_frame, return_index=True, return_counts=True
@@ -147,7 +150,7 @@ def close_ups(recording: Recording, bursts: Sequence[Detection]) -> list[Spectro
     for index, values in zip(order, recording.read_values(ranges[i] for i in order), strict=True):
         with np.errstate(all="ignore"):
             drawn[index] = _close_up(
-                recording.sample_format.decode(values),
+                _patched(recording.sample_format.decode(values)),
                 rate_hz,
                 ranges[index][0] / rate_hz,
                 spans[index].center_frequency_hz,
@@ -165,7 +168,7 @@ def _close_range(burst: Detection, span: Span, rate_hz: float) -> tuple[int, int
 
 
 def _close_up(
-    samples: np.ndarray, rate_hz: float, start_s: float, center_hz: float | None, burst: Detection
+    samples: Samples, rate_hz: float, start_s: float, center_hz: float | None, burst: Detection
 ) -> Spectrogram:
     share = float(np.clip(_CLOSE_UP_WIDTHS * (burst.high_hz - burst.low_hz) / rate_hz, 1e-3, 1))
     # The view holds this many independent cells, and about twice as many lie along time as across.
@@ -188,6 +191,14 @@ def _close_up(
         edge_hz + (first + bins) * bin_hz,
         center_hz is not None,
     )
+
+
+def _patched(samples: Samples) -> Samples:
+    """Lone NaN samples as silence, lest a few blank the picture. Runs of them stay."""
+    if np.isfinite(samples.sum()):
+        return samples
+    bad = ~np.isfinite(samples)
+    return np.where(bad & ~(np.roll(bad, 1) & np.roll(bad, -1)), 0, samples)
 
 
 def _decibels(power: Floats) -> Floats:

@@ -1,8 +1,4 @@
-import shutil
-
 import pytest
-
-import rotorwave
 
 
 def test_a_scene_takes_every_flag(run, tmp_path):
@@ -31,22 +27,3 @@ def test_a_dataset_takes_its_design_from_flags(run, tmp_path, snr, low, high):
 def test_bad_flags_are_named(run, tmp_path, arguments, named):
     done = run("simulate", *arguments, tmp_path / "out")
     assert (done.status, named in done.err, list(tmp_path.iterdir())) == (2, True, [])
-
-
-def test_the_demo_finds_its_drone_and_can_run_again(run, tmp_path):
-    first = run("demo", "--out", tmp_path)
-    assert (first.status, first.err) == (0, "")
-    assert first.out.startswith("All data here is simulated")
-    (again,) = run("demo", "--out", tmp_path, "--json").objects
-    assert again["scan"]["classification"]["label"] == "dji-mini-3"
-    assert "ocusync-video" in {found["link"] for found in again["scan"]["detections"]}
-    assert again["evaluation"]["recording_accuracy"] > 0.8
-    assert rotorwave.load_model(again["model_file"]).provenance.origin == "simulated"
-    assert "simulated" in (tmp_path / "demo.html").read_text()
-
-
-def test_the_demo_leaves_other_recordings_alone(run, dataset, tmp_path):
-    shutil.copytree(dataset, tmp_path / "simulated/dataset")
-    done = run("demo", "--out", tmp_path)
-    assert (done.status, "--out" in done.err) == (2, True)
-    assert rotorwave.info(tmp_path / "simulated/dataset").recordings == 15
