@@ -101,14 +101,18 @@ class UntaperedSpectrum:
 class SingleDft(UntaperedSpectrum):
     """MD-Net's input as its paper gives it: no window, no averaging and no scaling."""
 
+    @property
+    def min_samples(self) -> int:
+        return min(256, self.n_fft)
+
     def __call__(self, segments: Samples) -> Floats:
-        amplitudes = abs(scipy.fft.fftshift(scipy.fft.fft(segments[:, : self.n_fft]), axes=1))
+        amplitudes = abs(scipy.fft.fftshift(scipy.fft.fft(segments, self.n_fft), axes=1))
         return np.where(amplitudes.any(axis=1, keepdims=True), amplitudes, np.float32("nan"))
 
     def describe(self) -> str:
         return (
             f"Magnitude of one untapered DFT of the segment's first {self.n_fft} samples, at full "
-            "scale 1 (two-sided, lowest frequency first)."
+            "scale 1 (two-sided, lowest frequency first). A shorter segment is padded with zeros."
         )
 
 
