@@ -1,56 +1,59 @@
-"""`signature` on a simulated 60 MS/s cf32 file, and training it from cached features.
+"""What the default model costs at 60 MS/s, by CPU time. Simulated data; it takes 2 CPU-minutes.
 
-python benchmarks/signature_speed.py
+python benchmarks/signature_speed.py [FOLDER]
+
+A FOLDER keeps the recordings, so that another release can be timed on the same ones.
 """
 
+import sys
 import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from classification_speed import RATE_HZ, write_capture
-from detection_speed import CENTER_HZ, LONG_S, SHORT_S, write_captures
-from measuring import finish, report, run_command, use_cache
+from detection_speed import CENTER_HZ, RATE_HZ, write_captures
+from measuring import finish, report, use_cache
 
 import rotorwave
 from rotorwave.simulation import write_dataset
 
-DURATION_S = 2
+# The busy band holds the first. The last has no emitters of its own, and so needs the whole band.
+CLASSES = ["dji-air-2s", "background", "dji-mini-3", "dji-phantom-4-pro", "parrot-bebop"]
 
 
-def timed(job: Callable[[], object], repeats: int) -> tuple[float, float]:
-    """The least wall time and the least CPU time."""
-    times_s = []
-    for _ in range(repeats):
-        wall_s, cpu_s = time.perf_counter(), time.process_time()
-        job()
-        times_s.append((time.perf_counter() - wall_s, time.process_time() - cpu_s))
-    return tuple(map(min, zip(*times_s, strict=True)))
+def cpu_s(job: Callable[[], object]) -> float:
+    started_s = time.process_time()
+    job()
+    return time.process_time() - started_s
 
 
-def main(folder: Path) -> None:
-    use_cache(folder / "cache")
-    classes = ["background", "dji-mini-3", "parrot-bebop"]
-    band = {"sample_rate_hz": RATE_HZ, "center_frequency_hz": CENTER_HZ}
-    write_dataset(folder / "data", classes=classes, runs=1, duration_s=0.05, **band)
-    train = partial(rotorwave.train, folder / "data", "signature", out=folder / "model.rwm")
-    report("train on 12 recordings of 50 ms", timed(train, 1)[1], "CPU-s")
-    report("  from cached features", timed(train, 1)[1], "CPU-s", at_most=10)
-    capture = rotorwave.open(write_capture(folder / "a_2437M_60Msps.cf32", DURATION_S))
-    wall_s, cpu_s = timed(partial(rotorwave.load_model(folder / "model.rwm").classify, capture), 3)
-    report("Model.classify, all cores", DURATION_S / wall_s, "× real time", at_least=2)
-    report("  for each core, by CPU time", DURATION_S / cpu_s, "× real time", at_least=1)
-    brief, full = (
-        run_command("scan", path, "--model", folder / "model.rwm", repeats=3)
-        for path in write_captures(folder, "cf32")
-    )
-    speed = (LONG_S - SHORT_S) / (full.wall_s - brief.wall_s)
-    report("scan --model on a busy band, start-up aside", speed, "× real time", at_least=2)
-    report("  peak memory", full.peak_mb, "MB", at_most=500)
+def main(folder: Path, scratch: Path) -> None:
+    data, band = folder / "data", {"sample_rate_hz": RATE_HZ, "center_frequency_hz": CENTER_HZ}
+    if not data.exists():
+        write_dataset(data, classes=CLASSES, runs=1, duration_s=0.15, **band)
+        write_captures(folder, "ci8")
+    short, busy = sorted(folder.glob("*.ci8"))
+    use_cache(scratch / "warm-up")
+    rotorwave.scan(short)
+    known, stranger = scratch / "known.rwm", scratch / "stranger.rwm"
+    jobs = {
+        "train": partial(rotorwave.train, data, out=known),
+        "evaluate": partial(rotorwave.evaluate, data, folds=4),
+    }
+    for name, job in jobs.items():
+        use_cache(scratch / name)
+        report(f"first {name} on 3 s of signal", cpu_s(job), "CPU-s")
+    rotorwave.train(data, out=stranger, where=f"label!={CLASSES[0]}", settings={"copies": 0})
+    models = [None, rotorwave.load_model(known), rotorwave.load_model(stranger)]
+    rounds = [[cpu_s(partial(rotorwave.scan, busy, model)) for model in models] for _ in range(3)]
+    bare_s, *with_models_s = map(min, zip(*rounds, strict=True))
+    for aircraft, spent_s in zip(("a known", "an unknown"), with_models_s, strict=True):
+        title = f"scan of 5 s of a busy band with {aircraft} aircraft"
+        report(title, spent_s / bare_s, "× no model", at_most=4 / 3)
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+    with tempfile.TemporaryDirectory() as temporary:
+        main(Path(sys.argv[1] if sys.argv[1:] else temporary), Path(temporary))
     finish()

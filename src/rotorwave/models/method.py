@@ -75,6 +75,11 @@ class Method(Configurable, ABC):
         """Fit on other examples, keeping any choice that was made for ``fitted``."""
         return self.fit(examples, run)
 
+    @property
+    def for_holdouts(self) -> "Method":
+        """The settings of the fits that only calibrate the final one."""
+        return self
+
     def check(self, run: Run) -> None:
         """Raise now, before hours go into features, if `fit` could not run."""
 

@@ -82,7 +82,7 @@ def _holdouts(
         if not len(held_out):
             return
         with hold_warnings():
-            fitted = method.refit(predictor, training, run)
+            fitted = method.for_holdouts.refit(predictor, training, run)
         yield fitted, training, held_out
 
 

@@ -34,6 +34,7 @@ _INTERFERER_NAMES = {
 # Large datasets have variety of their own, so these bound the time to train.
 _COPIED_SHARE, _COPIED_SAMPLES = 0.25, (3e8, 3e9)
 _MAX_ROWS = 12_000
+_HOLDOUT_TREES = 50
 # Strangers among pulsed sensors are told by these. The other groups also follow the sitting.
 _KEYING_GROUPS = ("signal", "modulation", "repeats", "channel")
 # The channel is used only if it removes this much error, and at least half of it.
@@ -122,6 +123,10 @@ class Signature(Method):
         linear = _fit_linear(features, examples.targets)
         blend = Blend.of(forest_of(trees), linear, columns, linear_share=self.linear_share)
         return replace(blend, compared=self._compared(examples, columns))
+
+    @property
+    def for_holdouts(self) -> "Signature":
+        return replace(self, trees=min(self.trees, _HOLDOUT_TREES))
 
     def refit(self, fitted: Predictor, examples: Examples, run: Run) -> Blend:
         used = isinstance(fitted, Blend) and len(fitted.columns) > len(self._columns(channel=False))
