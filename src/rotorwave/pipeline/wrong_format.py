@@ -5,7 +5,7 @@ or from the wrong byte on, they cannot. The reading with the shortest descriptio
 """
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
 from rotorwave.dsp.types import Doubles
 from rotorwave.pipeline.problems import Problem
@@ -124,11 +124,18 @@ def _integer_bits(numbers: Values) -> float:
     counts = np.bincount(np.frexp(sizes[~at_rail])[1], minlength=width)
     values_in_octave = 2.0 ** np.maximum(np.arange(width), 1)
     shares = np.append(counts, at_rail.sum()) / len(numbers)
-    fit = optimize.isotonic_regression(
-        shares[:-1] / values_in_octave, weights=values_in_octave, increasing=False
-    )
-    densities = np.append(fit.x, shares[-1] / 2)
+    densities = np.append(_falling_fit(shares[:-1], values_in_octave), shares[-1] / 2)
     return float(-special.xlogy(shares, densities).sum() / np.log(2))
+
+
+def _falling_fit(sums: Doubles, weights: Doubles) -> Doubles:
+    """Isotonic regression by its min-max formula. SciPy's takes 0.2 s to import."""
+    first, last = np.triu_indices(len(sums))
+    pooled, weighed = (np.append(0, values.cumsum()) for values in (sums, weights))
+    means = np.zeros((len(sums),) * 2)
+    means[first, last] = (pooled[last + 1] - pooled[first]) / (weighed[last + 1] - weighed[first])
+    highest = np.maximum.accumulate(means[:, ::-1], axis=1)[:, ::-1]
+    return np.asarray(np.minimum.accumulate(highest).diagonal())
 
 
 def _entropy_bits(counts: Doubles | Values) -> float:
