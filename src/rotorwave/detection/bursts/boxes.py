@@ -41,6 +41,8 @@ _FLOOR_MARGIN = 1.03
 _WIDE_HZ, _BACKGROUND_STEP_HZ = 3.5e6, 1e6
 # The widest LoRa, and what an oven sweeps in two columns.
 _JUMP_HZ, _TONE_HZ = 1.7e6, 1e6
+# What the window adds to a band.
+_SPARE_BINS = 4
 _MAX_BOXES, _MAX_PIECES, _MAX_ROUNDS, _REFITS = 800, 64, 60, 4
 
 
@@ -227,14 +229,14 @@ def _grow(
             break
         lowest, highest = second_tone(excess, edges, level, widths, work)
         first, last = (low, high) if lowest == highest else (min(low, lowest), max(high, highest))
-        if last - first > widths.wide:
+        if last - first > widths.jump + _SPARE_BINS:
             first, last = low, high
         waiting = count
         for step in (-1, 1):
             part = continuation(excess, edges, level, step, widths, work)
             if part[0] == part[1]:
                 continue
-            if max(last, part[3]) - min(first, part[2]) <= widths.jump + 4:
+            if max(last, part[3]) - min(first, part[2]) <= widths.jump + _SPARE_BINS:
                 first, last = min(first, part[2]), max(last, part[3])
             elif 2 * max(part[2] - high, low - part[3]) <= widths.tone and waiting < _MAX_PIECES:
                 _put(pending[waiting], part)

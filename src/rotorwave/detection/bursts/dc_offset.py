@@ -15,8 +15,8 @@ from rotorwave.dsp.types import Doubles, Floats, Samples
 _MEANS_PER_SQUARED_DEGREE = 20
 # The fit is Cauchy's, for means whose scatter is taken from so many neighbours.
 _ROUNDS, _NEIGHBOURS = 12, 8
-# A step that gains less log-likelihood than this is the last.
-_SETTLED = 1.0
+# Noise alone lets a step gain a third of this for each term. Drift must gain more to be followed.
+_SETTLED = 0.6
 _STRETCH = 32
 
 
@@ -43,13 +43,16 @@ def estimate_offset(pairs: Pairs, zero: float, *, column: int, sampled: int) -> 
     basis = basis[: _terms(len(means))]
     errors, basis = means.T.copy(), np.ascontiguousarray(basis)
     errors -= np.sort(errors)[:, len(means) // 2, None]
-    equations = np.empty((len(basis), len(basis) + 2))
-    for _ in range(_ROUNDS):
-        _normal_equations(errors, basis, equations)
-        step = np.linalg.solve(equations[:, :-2], equations[:, -2:])
-        errors -= step.T @ basis
-        if np.vdot(step, equations[:, -2:]) < _SETTLED:
-            break
+    for terms in (basis[:1], basis):
+        equations = np.empty((len(terms), len(terms) + 2))
+        for _ in range(_ROUNDS):
+            _normal_equations(errors, terms, equations)
+            step = np.linalg.solve(equations[:, :-2], equations[:, -2:])
+            settled = np.vdot(step, equations[:, -2:]) < _SETTLED * len(terms)
+            if not settled or len(terms) == 1:
+                errors -= step.T @ terms
+            if settled:
+                break
     left = errors[0] + 1j * errors[1]
     offsets[rows] = means[:, 0] + 1j * means[:, 1] - left
     # A carrier at the centre is steady too, but what is left of an offset is no larger than it.
