@@ -14,7 +14,6 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from  import real_data
 from measuring import finish, report, run_command, side_by_side, use_cache
 from scipy import signal
 
@@ -36,7 +35,9 @@ def write_captures(folder: Path, format_name: str, *, busy: bool = True) -> tupl
     """The long one repeats the short one."""
     air = airwaves.Air.pooled(RATE_HZ, SHORT_S, np.random.default_rng(0), CENTER_HZ)
     if busy:
-        air.scatter(airwaves.real_packets(real_data()), per_second=PACKETS_PER_SECOND)
+        air.scatter(
+            airwaves.real_packets(airwaves.real_recordings()), per_second=PACKETS_PER_SECOND
+        )
         for link in LINKS:
             air.transmit(airwaves.radios(air.rng)[link][0], snr_db=15)
     air.samples *= GAIN
@@ -93,8 +94,13 @@ def empty_band(folder: Path, format_name: str, repeats: int) -> None:
 
 
 def tiny_file(repeats: int) -> None:
-    path = real_data() / "captures" / "ble.sigmf-meta"
-    report("tiny file, whole command", run_command("scan", path, repeats=repeats + 2).wall_s, "s", at_most=0.8)
+    path = airwaves.real_recordings() / "captures" / "ble.sigmf-meta"
+    report(
+        "tiny file, whole command",
+        run_command("scan", path, repeats=repeats + 2).wall_s,
+        "s",
+        at_most=0.8,
+    )
     with tempfile.TemporaryDirectory() as empty:
         os.environ["NUMBA_CACHE_DIR"] = empty
         first = run_command("scan", path)
