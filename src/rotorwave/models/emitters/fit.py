@@ -46,10 +46,8 @@ def fit_templates(
     leads = np.array([telling[rows].mean() >= 0.5 for rows in members], bool)
     leads |= ~np.isin(role_targets, role_targets[leads])
     counts = [np.median(np.unique(recordings[rows], return_counts=True)[1]) for rows in members]
-    heard = np.isin(np.arange(len(tables)), recordings[own])
-    sizes = np.bincount(targets, minlength=len(classes)).clip(1)
-    separable = np.bincount(targets, heard, len(classes)) >= _USUAL * sizes
-    if not separable.any():
+    timed = np.isin(np.arange(len(tables)), recordings[own & table.timed])
+    if not timed.any():
         return None
     templates = Templates(
         table.rows,
@@ -60,11 +58,12 @@ def fit_templates(
         role_targets,
         np.array(counts, np.intp),
         leads,
-        separable,
+        np.ones(len(classes), bool),
         np.eye(len(classes)),
         next((target for target, name in enumerate(classes) if is_background(name)), None),
     )
-    return replace(templates, confusion=_confusion(templates, tables))
+    templates = _validated(templates, tables, timed)
+    return templates if templates.separable.any() else None
 
 
 def recorded_tables(templates: Templates) -> list[EmitterTable]:
@@ -130,15 +129,20 @@ def _roles(table: EmitterTable, alike: Mask, own: Mask) -> Indices:
     return roles
 
 
-def _confusion(templates: Templates, tables: Sequence[EmitterTable]) -> Doubles:
-    """From matching each recording against the others."""
-    count = len(templates.separable)
+def _validated(templates: Templates, tables: Sequence[EmitterTable], timed: Mask) -> Templates:
+    """Match each recording against the others. ``timed`` marks those with a clock of the class's."""
+    count, targets = len(templates.separable), templates.recording_targets
+    sizes, recognised = np.bincount(targets, minlength=count), timed.copy()
     matched = _PRIOR_RIGHT * np.eye(count) + _PRIOR_WRONG / count
-    for recording, (table, target) in enumerate(
-        zip(tables, templates.recording_targets, strict=True)
-    ):
-        named = [group.target for group in templates.assess(table, without=recording).named]
-        # A class's first recording would match its nearest relative, for want of any of its own.
-        if named and np.count_nonzero(templates.recording_targets == target) > 1:
+    # A class's only recording would match its nearest relative, for want of any of its own.
+    for recording in np.flatnonzero(sizes[targets] > 1).tolist():
+        verdict, target = templates.assess(tables[recording], without=recording), targets[recording]
+        named = [group.target for group in verdict.named]
+        recognised[recording] &= target in named or (verdict.tied and verdict.open[target])
+        if named:
             matched[target if target in named else named[0], target] += 1
-    return matched / matched.sum(axis=1, keepdims=True)
+    return replace(
+        templates,
+        separable=np.bincount(targets, recognised, count) > _USUAL * sizes,
+        confusion=matched / matched.sum(axis=1, keepdims=True),
+    )
