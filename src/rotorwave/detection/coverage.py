@@ -9,6 +9,7 @@ import numpy as np
 
 from rotorwave.detection.bursts.line_rate import MIN_SAMPLE_RATE_HZ
 from rotorwave.detection.bursts.zadoff_chu import MIN_VISIBLE_SHARE, has_chirp
+from rotorwave.detection.naming.entries import LEAST_CUT_WIDTH
 from rotorwave.dsp.types import Doubles, Mask
 from rotorwave.links import Link, Mode, schema
 
@@ -17,8 +18,6 @@ OUT_OF_BAND = "no channel lies in the band"
 TOO_SHORT = "the recording is too short to be sure"
 # A link that is known by its timing needs about this many bursts in view.
 _BURSTS_NEEDED = 5
-# An OFDM signal is still known by this share of its width.
-_LEAST_OFDM_SHARE = 0.22
 # A channel is in view while the band's edge is this share of its width short of its centre.
 _OVERHANG = 0.2
 # Channels further apart than this are in different bands.
@@ -108,7 +107,7 @@ def least_width_hz(mode: Mode) -> float:
     if _has_references(mode):
         return MIN_VISIBLE_SHARE * mode.bandwidth_hz
     width_hz = mode.min_bandwidth_hz or mode.bandwidth_hz
-    return (_LEAST_OFDM_SHARE if isinstance(mode.waveform, schema.Ofdm) else 1) * width_hz
+    return (LEAST_CUT_WIDTH if isinstance(mode.waveform, schema.Ofdm) else 1) * width_hz
 
 
 def _in_view(mode: Mode, band: schema.Band, width_hz: float, tuned_hz: Doubles | None) -> Mask:

@@ -71,10 +71,12 @@ def group_aircraft(
 
 def with_band_label(aircraft: Sequence[Aircraft], named: Classification) -> list[Aircraft]:
     """Add a model's word on the whole band, which cannot say which of two aircraft it means."""
-    if named.matches or not named.drone or len(aircraft) > 1:
+    if named.matches or not named.drone:
         return list(aircraft)
-    if aircraft and not aircraft[0].friendly:
+    if len(aircraft) == 1 and not aircraft[0].friendly:
         return [replace(aircraft[0], label=named.label, level="drone")]
+    if any(one.level == "drone" for one in aircraft):
+        return list(aircraft)
     return [Aircraft(0, model_title(named.label), "drone", named.label, ()), *aircraft]
 
 

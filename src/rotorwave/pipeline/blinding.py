@@ -5,7 +5,7 @@ import numpy as np
 from rotorwave.core.units import power_to_db
 from rotorwave.detection.detector import SearchedBatch
 from rotorwave.dsp.spectra import welch_psd
-from rotorwave.dsp.types import Floats
+from rotorwave.dsp.types import Floats, Mask
 from rotorwave.recordings.sample_format import SampleFormat
 
 _CHECK_EVERY_S = 0.2
@@ -43,13 +43,13 @@ class BlindingCheck:
             return
         # Columns at random do not keep time with a sweep.
         cells = batch.cells[self._rng.integers(len(batch.cells), size=_COLUMNS)]
-        cause = self._lifted_floor(cells) or _sweep(cells) or self._carriers(batch)
+        by_part = cells.reshape(_COLUMNS, _PARTS, -1).mean(axis=2)
+        cause = self._lifted_floor(by_part) or _sweep(cells, by_part) or self._carriers(batch)
         self.sure = bool(cause and (self.cause or not self._checks))
         self.cause, self._unchecked_s, self._checks = cause, 0.0, self._checks + 1
 
-    def _lifted_floor(self, cells: Floats) -> str | None:
-        by_part = cells.reshape(len(cells), _PARTS, -1).mean(axis=2)
-        quietest = np.sort(by_part, axis=0)[round(_QUIET_SHARE * len(cells))]
+    def _lifted_floor(self, by_part: Floats) -> str | None:
+        quietest = np.sort(by_part, axis=0)[round(_QUIET_SHARE * _COLUMNS)]
         # A radio's first samples may be fainter than the rest, so two checks make a baseline.
         known = self._baseline_checks >= 2
         usual = self._baseline if known else self._calibrated_floor
@@ -66,28 +66,27 @@ class BlindingCheck:
         if len(batch.values) < 2 * _FINE_BINS:
             return None
         for values in (batch.values[:_FINE_BINS], batch.values[-_FINE_BINS:]):
-            if not _in_most(_peaky(_fine_spectrum(values, self._format).reshape(_PARTS, -1))):
+            with np.errstate(all="ignore"):
+                parts = welch_psd(self._format.decode(values), _FINE_BINS).reshape(_PARTS, -1)
+            if not _in_most(parts.mean(axis=1) > _BLINDING_RATIO * _middle(parts)):
                 return None
         return "a wall of carriers or a fast sweep fills the band"
 
 
-def _fine_spectrum(values: Floats, sample_format: SampleFormat) -> Floats:
-    with np.errstate(all="ignore"):
-        return welch_psd(sample_format.decode(values), _FINE_BINS)
-
-
-def _sweep(cells: Floats) -> str | None:
+def _sweep(cells: Floats, by_part: Floats) -> str | None:
     """At every moment a peak of the same power stands somewhere, and it visits the whole band."""
-    moving = np.maximum(cells - np.median(cells, axis=0), 0).sum(axis=1)
-    if np.sort(moving)[round(_QUIET_SHARE * len(moving))] < moving.mean() / 3:
+    usual = _middle(cells[: _COLUMNS // 8].T.reshape(_PARTS, -1))
+    if not _in_most(by_part.mean(axis=0) > _BLINDING_RATIO * usual):
         return None
-    by_part = cells.T.reshape(_PARTS, -1)
-    return "a swept tone crosses the band" if _in_most(_peaky(by_part)) else None
+    moving = np.maximum(cells - _middle(cells.T), 0).sum(axis=1)
+    steady = np.sort(moving)[round(_QUIET_SHARE * len(moving))] > moving.mean() / 3
+    return "a swept tone crosses the band" if steady else None
 
 
-def _peaky(by_part: Floats) -> Floats:
-    return np.asarray(by_part.mean(axis=1) > _BLINDING_RATIO * np.median(by_part, axis=1))
+def _middle(rows: Floats) -> Floats:
+    """Each row's median. A vectorised sort is quicker than `np.median`."""
+    return np.sort(rows, axis=1)[:, rows.shape[1] // 2]
 
 
-def _in_most(parts: Floats) -> bool:
+def _in_most(parts: Mask) -> bool:
     return bool(parts.mean() >= _BLINDED_SHARE)

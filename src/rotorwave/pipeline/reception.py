@@ -42,7 +42,7 @@ _DEAF_SHARE = 0.5
 
 def floor_dbfs(batch: SearchedBatch) -> float:
     """The power that noise at the floor's usual level would have over the whole band."""
-    return power_to_db(float(np.median(batch.floor)))
+    return power_to_db(float(np.sort(batch.floor, axis=None)[batch.floor.size // 2]))
 
 
 class _Center:
