@@ -55,6 +55,14 @@ def test_two_handsets_that_both_sensors_hear_are_told_apart_by_their_clocks(open
     assert logbook.find("a0.002").reports.keys() == {"a0.002", "b0.002"}
 
 
+def test_a_report_that_was_measured_wrongly_at_first_joins_its_aircraft(open_logbook):
+    right, wrong = (report(n, n, "frsky", period_s=s) for n, s in (("a", 0.009), ("b", 0.0071)))
+    news = told(logbook := open_logbook(), right, wrong, later(wrong, signals=right.signals))
+    assert [(e.incident, e.merged_into) for e in news if e.state == "close"] == [("b", "a")]
+    logbook.store.settle(60)
+    assert [one.sensors for one in rotorwave.history(logbook.store.path)] == [["a", "b"]]
+
+
 def test_a_report_that_was_held_up_joins_its_visit_and_a_later_visit_is_another(open_logbook):
     then_s = time.time() - 600
     first, late = report("a", "1", at_s=then_s), report("b", "2", at_s=then_s + 5)

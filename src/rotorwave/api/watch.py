@@ -48,7 +48,7 @@ def watch(
 
     Examples
     --------
-    >>> with watch("sim:dji-mini-3", duration=0.2) as sensor:
+    >>> with watch("sim:dji-mini-3", duration=1, pace=False) as sensor:
     ...     {event.title for event in sensor if event.event == "incident" and event.reason}
     {'DJI drone (OcuSync)'}
     """

@@ -23,6 +23,7 @@ from rotorwave.monitoring.events import (
 )
 from rotorwave.monitoring.incidents.cases import LOST, Case, as_lost
 from rotorwave.monitoring.incidents.friends import FriendlyWindow, Friends
+from rotorwave.monitoring.incidents.likeness import likeness
 from rotorwave.monitoring.incidents.roll_call import SILENT, Spell, Station
 from rotorwave.monitoring.incidents.store import Store
 from rotorwave.monitoring.incidents.tracker import URGENCY, is_news
@@ -115,7 +116,7 @@ class Logbook(Observer):
             opened = report.opened or (known.opened if known else report.time)
             heard = known.last_heard if known and not report.on_air else report.time
             report = replace(report, opened=opened, last_heard=report.last_heard or heard)
-            if not case or (known and len(case.reports) == 1 and _was_renamed(report, known)):
+            if not case or (known and len(case.reports) == 1 and _is_recast(report, known)):
                 case = self._place(report, case)
             self._put(case, report)
             return True
@@ -384,5 +385,7 @@ def _supersedes(report: Incident, known: Incident) -> bool:
     return newer > older or (newer == older and report.state == "close")
 
 
-def _was_renamed(report: Incident, known: Incident) -> bool:
-    return bool(report.merged_into) or (known.level == "suspect" != report.level)
+def _is_recast(report: Incident, known: Incident) -> bool:
+    """Whether it now says something else of the aircraft, and so may belong to another's case."""
+    renamed = report.merged_into or report.links != known.links
+    return bool(renamed) or not likeness(report, known, at_once=False)
