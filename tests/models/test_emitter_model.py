@@ -106,6 +106,17 @@ def test_evaluation_goes_by_the_emitters_and_the_audit_alters_those_too(data):
     assert table.get("-40 dB", "recording_accuracy") < 1
 
 
+def test_watch_and_the_estimator_use_the_emitters(path, data, tmp_path):
+    recording = scene(MAKES["slow"], seed=17, crowded=True)
+    np.tile(recording[:], 4).tofile(replay := tmp_path / "a_2440M_10Msps.cf32")
+    events = [event.to_json() for event in rotorwave.watch(replay, path)]
+    assert {x["label"] for x in events if x["event"] == "incident"} - {None} == {"slow"}
+    fitted = rotorwave.Classifier(settings=QUICK).fit(
+        data["quick"] + data["slow"], [0] * 3 + [1] * 3
+    )
+    assert fitted.predict([recording]).tolist() == [1]
+
+
 def test_an_export_describes_the_emitters(path, tmp_path):
     session = onnxruntime.InferenceSession(rotorwave.export(path, tmp_path / "a.onnx"))
     (link,) = json.loads(session.get_modelmeta().custom_metadata_map["emitters"])["slow"]

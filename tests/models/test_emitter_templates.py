@@ -101,6 +101,14 @@ def test_collided_bursts_on_an_aircrafts_clock_are_no_second_one(fitted):
     assert [fitted.classes[x.target] for x in fitted.templates.assess(table).named] == ["narrow"]
 
 
+def test_two_videos_are_two_aircraft_unless_one_follows_the_other(fitted):
+    table = heard(VIDEO, VIDEO, CONTROL)
+    assert sorted(len(x.rows) for x in fitted.templates.assess(table).named) == [1, 2]
+    table = heard(VIDEO, VIDEO)
+    table.figures.start_s[1], table.figures.stop_s[1] = 1, 2
+    assert [len(x.rows) for x in fitted.templates.assess(table).named] == [2]
+
+
 def test_a_link_that_two_classes_share_leaves_just_those_to_the_band(fitted):
     verdict = fitted.verdict(CONTROL)
     assert not verdict.named

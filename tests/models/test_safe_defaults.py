@@ -70,3 +70,11 @@ def test_a_class_is_added_from_two_recordings_and_the_others_stay(tmp_path):
     assert [answer(model, kind).label for kind in MODULATIONS] == list(MODULATIONS)
     with pytest.raises(rotorwave.InputError, match="keeps the model's rate"):
         rotorwave.train(added, start_from=model, sample_rate_hz=RATE_HZ, segment_ms=10)
+
+
+def test_a_bare_folder_is_added_under_its_name(trained, tmp_path):
+    (tmp_path / "pulses").mkdir()
+    modulated("chirp", seed=0, duty=0.2).tofile(tmp_path / "pulses" / "a_250k.cf32")
+    with pytest.warns(rotorwave.RotorwaveWarning, match="taken as the class pulses"):
+        model = rotorwave.train(tmp_path / "pulses", start_from=trained("signature"))
+    assert model.classes[-1] == "pulses"

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from rotorwave.detection import Emitter
 
 # Part of the cache's key. Raise it when the detector measures differently.
-_REVISION = 1
+_REVISION = 2
 # Model files hold a modulation as its position here, so add new ones at the end.
 MODULATIONS = ("fsk", "o-qpsk", "lora", "ofdm", "dsss", "fm-video", "swept-tone")
 # A narrower or shorter recording shows no link's width or clock.
@@ -41,6 +41,8 @@ class Figures(NamedTuple):
     """The columns of an `EmitterTable`. What was not measured is NaN."""
 
     status: Doubles
+    start_s: Doubles
+    stop_s: Doubles
     airtime_s: Doubles
     # The share of its packets that were seen.
     fill: Doubles
@@ -92,8 +94,8 @@ class EmitterTable:
         """One emitter's link, and the figures of its make that were measured."""
         figures = dict(zip(Figures._fields, self.rows[row].tolist(), strict=True))
         measured: dict[str, Any] = {name: x for name, x in figures.items() if math.isfinite(x)}
-        del measured["status"], measured["airtime_s"]
-        measured.pop("fill", None)
+        for name in ("status", "start_s", "stop_s", "airtime_s", "fill"):
+            measured.pop(name, None)
         measured |= {name: bool(measured[name]) for name in ("continuous", "hops", "truncated")}
         if "modulation" in measured:
             measured["modulation"] = MODULATIONS[int(measured["modulation"])]
@@ -134,9 +136,11 @@ def _row(emitter: "Emitter") -> list[float | None]:
         x for x in measured.burst_lengths_s if not math.isclose(x, burst_s or 0, rel_tol=0.1)
     )
     slots_s = sorted(measured.slots_s)
-    gaps_s = np.diff([*slots_s, slots_s[0] + measured.frame_s]) if measured.frame_s else []
+    edges_s = [*slots_s, slots_s[0] + measured.frame_s] if measured.frame_s else []
     return [
         Status.DRONE if emitter.drone else Status.SUSPECT if emitter.suspect else status,
+        emitter.start_s,
+        emitter.stop_s,
         airtime_s,
         period_s and emitter.count * period_s / (emitter.stop_s - emitter.start_s + period_s),
         measured.continuous,
@@ -147,7 +151,7 @@ def _row(emitter: "Emitter") -> list[float | None]:
         next(others_s, None),
         period_s,
         measured.frame_s,
-        min(gaps_s, default=None),
+        min(np.diff(edges_s).tolist(), default=None),
         measured.channel_spacing_hz,
         measured.packets_per_hop,
         MODULATIONS.index(modulation.kind) if modulation else None,

@@ -230,7 +230,7 @@ class ModelStream:
         times_s = self._sample.finish() if self._sample else None
         band = self._band_ballots(verdict)
         answer = decide(
-            band and band.ballots[band.voting].count(model.rejector),
+            band.ballots[band.voting].count(model.rejector) if band else None,
             model.rejector,
             emitters=verdict,
             has_signal=not band or band.has_signal,

@@ -8,6 +8,7 @@ import safetensors
 
 from rotorwave.core.errors import InputError
 from rotorwave.core.files import PathLike
+from rotorwave.features.emitters import EmitterTable
 from rotorwave.features.missing_bins import BandFiller
 from rotorwave.features.tuning import Tuning
 from rotorwave.models.answer import Ballots, decide
@@ -130,10 +131,9 @@ def _assemble(kind: type[Method], facts: Facts, arrays: Arrays) -> Model:
         ballots = Ballots.cast(model.predictor, model.rejector, probe)
         decide(ballots.count(model.rejector), model.rejector)
         np.take(model.classes, model.rejector.blank_classes if model.rejector else [])
-        if model.templates:
-            np.take(
-                model.classes, np.arange(len(model.templates.assess(model.templates.table).open))
-            )
+        if known := model.templates:
+            for table in (known.table, EmitterTable.of([])):
+                np.broadcast_to(known.assess(table).probabilities, len(model.classes))
         model.safeguards.joined(model.safeguards, model.classes)
     except Exception as error:  # ONNX Runtime's errors have no narrower common class.
         raise ValueError("predictor") from error

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from rotorwave.features.emitters import EmitterTable
 
 
@@ -39,4 +37,4 @@ def only_traffic(table: EmitterTable) -> list[str]:
     airtimes_s, traffic = table.figures.airtime_s, table.traffic
     if table.established[~traffic].any() or airtimes_s[~traffic].sum() > airtimes_s[traffic].sum():
         return []
-    return sorted({table.links[row] for row in np.flatnonzero(traffic)})
+    return sorted(set(table[traffic].links))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from rotorwave.core.errors import InputError, MissingExtraError
+from rotorwave.core.errors import InputError, MissingExtraError, warn
 from rotorwave.core.version import __version__
-from rotorwave.datasets.catalog import Catalog
+from rotorwave.datasets.catalog import UNLABELLED, Catalog
 from rotorwave.datasets.class_names import is_background, is_harmless
 from rotorwave.features.missing_bins import BandFiller
 from rotorwave.models.catalog_features import CatalogFeatures
@@ -73,6 +73,12 @@ def extend_model(
     """Fit again on the catalog and on what ``parent`` has kept of its own recordings."""
     assert parent.examples
     spelling = {name.casefold(): name for name in parent.classes}
+    if UNLABELLED in catalog.classes and len(catalog.classes) == 1:
+        name = Path(catalog.name).absolute().stem
+        warn(
+            f"{catalog.name}: has no subfolder for each class, so it is taken as the class {name}."
+        )
+        spelling[UNLABELLED] = spelling.get(name.casefold(), name)
     entries = [replace(x, label=spelling.get(x.label.casefold(), x.label)) for x in catalog]
     catalog, tuning = replace(catalog, entries=entries), parent.tuning
     classes = tuple(dict.fromkeys([*parent.classes, *catalog.classes]))

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 from rotorwave.datasets.class_names import is_background, is_harmless
-from rotorwave.dsp.types import Doubles, Indices, Mask
+from rotorwave.dsp.types import Indices, Mask
 from rotorwave.features.emitters import EmitterTable, Status
 from rotorwave.models.emitters.comparison import compare
 from rotorwave.models.emitters.templates import FRAGMENT, ROOM, Templates
@@ -130,7 +130,7 @@ def _roles(table: EmitterTable, alike: Mask, own: Mask) -> Indices:
 
 
 def _validated(templates: Templates, tables: Sequence[EmitterTable], timed: Mask) -> Templates:
-    """Match each recording against the others. ``timed`` marks those with a clock of the class's."""
+    """Match each recording against the others. ``timed`` marks those with a class's clock."""
     count, targets = len(templates.separable), templates.recording_targets
     sizes, recognised = np.bincount(targets, minlength=count), timed.copy()
     matched = _PRIOR_RIGHT * np.eye(count) + _PRIOR_WRONG / count

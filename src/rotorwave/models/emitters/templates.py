@@ -1,7 +1,7 @@
 """Each class as the emitters that it was heard with, and finding those among others."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -134,7 +134,21 @@ class _Search:
                     np.flatnonzero(own), probabilities @ self.templates.confusion, strangeness
                 )
                 found.append((group, roles))
-        return [group for group, roles in found if not self._is_contradicted(roles, free)]
+        return self._joined([x for x, roles in found if not self._is_contradicted(roles, free)])
+
+    def _joined(self, groups: list[Group]) -> list[Group]:
+        """One that begins as another of its class ends is the same aircraft on a new channel."""
+        figures, joined = self.table.figures, list[Group]()
+        for group in groups:
+            for place, other in enumerate(joined):
+                start_s = max(figures.start_s[x.rows].min() for x in (group, other))
+                stop_s = min(figures.stop_s[x.rows].max() for x in (group, other))
+                if group.target == other.target and start_s > stop_s:
+                    joined[place] = replace(other, rows=np.append(other.rows, group.rows))
+                    break
+            else:
+                joined.append(group)
+        return joined
 
     def _explain(self, target: int, among: Mask) -> tuple[float, dict[int, int]]:
         """The class's score, and the role of each emitter that it takes."""
@@ -156,7 +170,10 @@ class _Search:
         targets = self.templates.role_targets
         rows, target = list(roles), targets[next(iter(roles.values()))]
         main = np.flatnonzero(self.expected & self.templates.leads & (targets == target))
-        whole = self.table.timed[rows].any() and set(main) <= set(roles.values())
+        # One handset's packets may be sorted into two trains, which a steady channel's seldom are.
+        steady = (self.table.figures.hops == 0) & ~(self.table.figures.fill < _GHOST_FILL)
+        timed = self.table.timed[rows]
+        whole = (timed & steady[rows]).any() or (timed.any() and set(main) <= set(roles.values()))
         return not whole and any(
             self.fits[np.ix_(rows, targets == group.target)].any(axis=1).all() for group, _ in found
         )
