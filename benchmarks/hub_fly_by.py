@@ -94,6 +94,8 @@ def fly(trial: Site, messages: list, title: str, drones: tuple[str, ...], victim
         ("notified", lines),
     ):
         report(f"{title}: {what}, more or fewer", abs(count - len(drones)), "", at_most=0)
+    for one in incidents if len(incidents) != len(drones) else ():
+        print(f"    {one.opened} {one.title}, {one.sensors}, {one.reason}: {one.signals}")
     if title == "Undisturbed":
         waited_s = notices[0]["read_at_s"] - started_s if notices else FLIGHT_S
         report(f"{title}: from take-off to the notification", waited_s, "s", at_most=2)

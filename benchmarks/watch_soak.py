@@ -73,7 +73,7 @@ def main(folder: Path, minutes: float) -> None:
     stored = len(rotorwave.history(folder / "sensor.db"))
     report("Incidents in the store, more or fewer", abs(stored - visits), "", at_most=0)
     told = sum(message["message"].count("DJI") for message in service.messages)
-    report("Incidents missing from the notifications", visits - told, "", at_most=0)
+    report("Incidents notified, more or fewer", abs(told - stored), "", at_most=0)
     clips_mb = sum(path.stat().st_size for path in (folder / "clips").iterdir()) / 1e6
     report("Clips on disk", clips_mb, "MB", at_most=QUOTA_MB)
 

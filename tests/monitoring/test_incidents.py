@@ -54,7 +54,9 @@ class Sky:
         for one in emitters:
             start_s = self._starts_s.setdefault(one.id, self.now_s - 0.5)
             snr_db = one.snr_db(self.now_s) if callable(one.snr_db) else one.snr_db
-            heard.append(replace(one, start_s=start_s, stop_s=self.now_s, snr_db=snr_db))
+            heard.append(
+                replace(one, start_s=start_s, stop_s=self.now_s - one.stop_s, snr_db=snr_db)
+            )
         first = heard[0]
         level = "friendly" if first.friendly else "suspect" if first.suspect else "drone"
         return Contact(first.id, TITLES[first.link], level, first.label, tuple(heard))
@@ -65,7 +67,8 @@ class Sky:
 
 
 def emitter(number, link, snr_db=15.0, *, mhz=2440, center=2440, period_s=None, **more):
-    fields = dict.fromkeys(("confidence", "votes", "peak_votes", "start_s", "stop_s"), 1.0)
+    """Its ``stop_s`` is how long before each step its last burst ends."""
+    fields = dict.fromkeys(("confidence", "votes", "peak_votes", "start_s", "stop_s"), 0.0)
     return Heard(
         **fields | {"label": None, "suspect": link == "unknown", "hops": link not in FIXED} | more,
         id=number,
@@ -108,10 +111,12 @@ def test_links_that_join_and_change_channel_stay_one_incident():
         (emitter(2, "expresslrs", center=2460, mhz=2460, period_s=0.004), 1),
         (emitter(2, "expresslrs", center=2460, mhz=2460, period_s=0.00667), 2),
         (emitter(2, "expresslrs", period_s=0.004), 2),
+        (emitter(2, "expresslrs", period_s=0.004, stop_s=0.009), 2),
+        (emitter(2, "expresslrs", period_s=0.012, stop_s=0.008), 1),
         (emitter(2, "frsky"), 2),
     ],
 )
-def test_two_aircraft_are_two_but_one_at_two_centres_is_one(other, count):
+def test_two_aircraft_are_two_but_one_that_is_heard_in_parts_is_one(other, count):
     assert len(Sky().play(5, emitter(1, "expresslrs", period_s=0.004), other).latest) == count
 
 

@@ -1,5 +1,6 @@
 """From the aircraft on the air at each moment to one incident for each visit."""
 
+import itertools
 import secrets
 import statistics
 from collections import Counter, deque
@@ -10,7 +11,8 @@ from typing import Any
 
 from rotorwave.monitoring.events import Incident, Signal, format_time, parse_time
 from rotorwave.monitoring.incidents.friends import Friends
-from rotorwave.monitoring.incidents.likeness import are_two, likeness
+from rotorwave.monitoring.incidents.likeness import likeness
+from rotorwave.monitoring.incidents.rivals import Rivals, signal_of
 from rotorwave.monitoring.situation import Contact, Heard, Situation
 from rotorwave.pipeline.aircraft import Level
 
@@ -20,8 +22,6 @@ _TREND_WINDOWS_S, _TREND_STEP_S, _TREND_LEAST_LEVELS = (4.0, 12.0), 0.25, 5
 # A trend begins with this change over a window, and ends under half of it.
 _TREND_DB = 3.0
 _SOONEST_UPDATE_S, _LATEST_UPDATE_S, _UPDATE_DB = 1.0, 5.0, 1.0
-# Transmitters that were on the air together for this long are not one that changed its channel.
-_TOGETHER_S = 0.05
 # Votes take long to fade, but what has been unheard this long no longer counts as on the air.
 _STALE_S = 3.0
 # Deafness holds an incident open, but no battery lasts for ever.
@@ -89,7 +89,7 @@ class _Visit:
         emitters = [emitter for contact in self.contacts for emitter in contact.emitters]
         self.links = list(dict.fromkeys([*self.links, *(emitter.link for emitter in emitters)]))
         for emitter in sorted(emitters, key=lambda emitter: emitter.stop_s):
-            self._signals[emitter.link] = _signal(emitter)
+            self._signals[emitter.link] = signal_of(emitter)
         if (stop_s := max(emitter.stop_s for emitter in emitters)) > self.last_heard_s:
             self.last_heard_s, self.unheard_s = stop_s, max(0, stamp["time_s"] - stop_s)
             heard = format_time(parse_time(stamp["time"]) - self.unheard_s)
@@ -132,7 +132,7 @@ class IncidentTracker:
         self._stale_s = _STALE_S + round_s
         self._visits: list[_Visit] = []
         self._visit_of: dict[int, _Visit] = {}
-        self._time_s = 0.0
+        self._rivals, self._time_s = Rivals(), 0.0
 
     @property
     def open_incidents(self) -> list[Incident]:
@@ -182,20 +182,27 @@ class IncidentTracker:
         ]
         for contact, owners in sorted(owned, key=lambda pair: (not pair[1], pair[0].id)):
             candidates = self._candidates(contact, owners)
-            chosen = next((visit for visit in candidates if _has_room(visit, contact)), None)
+            chosen = next((visit for visit in candidates if self._has_room(visit, contact)), None)
             if not chosen:
                 start_s = min(emitter.start_s for emitter in contact.emitters)
                 self._visits.append(chosen := _Visit(contact.title, contact.level, start_s, now))
             chosen.contacts.append(contact)
             self._visit_of |= {emitter.id: chosen for emitter in contact.emitters}
             successors |= dict.fromkeys(owners.keys() - {chosen}, chosen)
+        self._rivals.keep_only(self._visit_of)
         return successors
+
+    def _has_room(self, visit: _Visit, contact: Contact) -> bool:
+        present = (emitter for other in visit.contacts for emitter in other.emitters)
+        return not any(
+            itertools.starmap(self._rivals, itertools.product(present, contact.emitters))
+        )
 
     def _candidates(self, contact: Contact, owners: Counter[_Visit]) -> Iterator[_Visit]:
         """The visits that a contact may belong to, the likeliest first."""
         own = sorted(filter(owners.get, self._visits), key=lambda visit: -owners[visit])
         yield from (visit for visit in own if visit.level == contact.level)
-        signals = [_signal(emitter) for emitter in contact.emitters]
+        signals = [signal_of(emitter) for emitter in contact.emitters]
         seen = _Sighting(contact.title, contact.label, contact.links, signals)
         scores = {
             visit: likeness(visit, seen, at_once=False)
@@ -256,37 +263,6 @@ def _change_db(levels: Sequence[tuple[float, float]]) -> float:
         return 0.0
     slope = statistics.linear_regression(*zip(*levels, strict=True)).slope
     return slope * (levels[-1][0] - levels[0][0])
-
-
-def _has_room(visit: _Visit, contact: Contact) -> bool:
-    """An aircraft has one transmitter of each link, which a stepping radio hears at each centre."""
-    present = (emitter for other in visit.contacts for emitter in other.emitters)
-    return not any(
-        one.link == other.link
-        and min(one.stop_s, other.stop_s) - max(one.start_s, other.start_s) > _TOGETHER_S
-        and (_are_told_apart(one, other) or are_two(_signal(one), _signal(other), at_once=True))
-        for one in present
-        for other in contact.emitters
-    )
-
-
-def _are_told_apart(one: Heard, other: Heard) -> bool:
-    """One detector can separate packets by their clocks, but steady signals only by channel."""
-    packets = all(e.hops or e.measurements.get("period_s") for e in (one, other))
-    return packets and one.center_frequency_hz == other.center_frequency_hz
-
-
-def _signal(emitter: Heard) -> Signal:
-    return Signal(
-        link=emitter.link,
-        low_hz=emitter.low_hz,
-        high_hz=emitter.high_hz,
-        hops=emitter.hops,
-        bandwidth_hz=emitter.measurements.get("bandwidth_hz"),
-        period_s=emitter.measurements.get("period_s"),
-        snr_db=emitter.snr_db,
-        evidence=emitter.evidence,
-    )
 
 
 def highest_db(*levels_db: float | None) -> float | None:
