@@ -77,7 +77,7 @@ class BurstStream:
         self._beacons, self._video = Beacons(modes, grid), VideoSearch(modes, grid)
         self._finder = BurstFinder(grid, real_samples=sample_format.components == 1)
         self._previous: tuple[Batch, ...] = ()
-        self._transforms = ThreadPoolExecutor(min(_MAX_THREADS, max(1, available_workers() - 1)))
+        self._transforms = ThreadPoolExecutor(min(_MAX_THREADS, available_workers()))
         self._searches = ThreadPoolExecutor(1)
         self._partial: list[Values] = []
         self._position = 0
