@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import fft, special
@@ -69,3 +73,20 @@ def test_gamma_tails_agree_with_scipy(count, chance):
     )
     mean = special.gammainccinv(count, chance) / count
     assert np.exp(log_chance_above(count, mean)) == pytest.approx(chance, rel=0.01)
+
+
+def test_the_transform_is_right_on_a_processor_without_wide_vectors(tmp_path):
+    """Eight lanes on 128-bit registers, as on ARM."""
+    script = """
+import numpy as np
+from rotorwave.dsp import lane_fft, lanes
+pairs = np.random.default_rng(0).integers(-128, 128, (2816, 2), np.int8)
+expected = abs(np.fft.fft((pairs @ [1, 1j]).reshape(-1, 256))) ** 2
+found = lane_fft.pooled_power(pairs, np.ones(256), pooled=1)
+print(lanes.LANES, np.allclose(found, expected, atol=1e-4 * expected.mean()))
+"""
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    assert subprocess.check_output([sys.executable, "-c", script], env=plain).split() == [
+        b"8",
+        b"True",
+    ]

@@ -14,7 +14,7 @@ from typing import Any, TypeVar, cast
 import numba
 import xxhash
 from numba.core import caching
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.extending import register_jitable
 
 from rotorwave.core.cache import cache_folder
@@ -24,13 +24,14 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Sums may be reordered, so that they vectorise. NaN keeps its meaning: damage is found by it.
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
+_ENTRY_OPTIONS: dict[str, Any] = {"nogil": True, "no_cfunc_wrapper": True}
 _compiled_modules: set[str] = set()
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, and keep the result on disk if any cache folder can be written."""
     _compiled_modules.add(function.__module__)
-    kernel: Any = numba.njit(nogil=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    kernel: Any = numba.njit(**_OPTIONS, **_ENTRY_OPTIONS)(function)
     with suppress(RuntimeError):
         kernel._cache = _Cache(function)
     return cast(Function, kernel)

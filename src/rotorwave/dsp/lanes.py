@@ -10,13 +10,14 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import codegen
+from numba.core.registry import cpu_target
 from numba.extending import intrinsic
 
 from rotorwave.core.jit import subroutine
 
+_FEATURES = cpu_target.target_context.codegen().magic_tuple()[2]
 # More than fit the registers would still be right, but slower.
-LANES = 16 if "+avx512f" in codegen.get_host_cpu_features() else 8  # type: ignore[no-untyped-call]
+LANES = 16 if "+avx512f" in _FEATURES else 8
 # A point of the transform is a vector of real parts, then one of imaginary parts.
 POINT = 2 * LANES
 

@@ -141,10 +141,6 @@ def _take_all(
                 continue
             place = counts[0]
             counts[0] += 1
-        elif high - low <= wide:
-            # The band that it had is surer than what the last few columns show of it.
-            start, stop, _ = fit_time(excess, seed, widths, work)
-            seed = start, stop, low, high
         room = blanks[counts[1] :]
         pieces = _take(excess, seed, on_top, widths, work, boxes[place], room)
         room[:pieces, 4] = place
@@ -172,6 +168,10 @@ def _take(
     blanks: Indices,
 ) -> int:
     """Grow a tile into a box and blank it. A wide sweep is taken in pieces, to spare the rest."""
+    if box["snr"] and seed[3] - seed[2] <= widths.wide:
+        # The band that an unfinished box had is surer than what its last few columns show.
+        start, stop, _ = fit_time(excess, seed, widths, work)
+        seed = start, stop, seed[2], seed[3]
     _put(blanks[0], seed)
     piece, pieces, energy = 0, 1, 0.0
     while piece < pieces:

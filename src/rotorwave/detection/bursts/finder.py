@@ -55,7 +55,7 @@ class BurstFinder:
         floor = floor + dc_left * ~self._held
         first, last = len(self._behind), len(self._behind) + len(self._cells)
         self._searched_columns += len(self._cells)
-        excess, scale = self._window[: last + len(self._ahead)], 1 / floor
+        excess, scale = self._window[: last + len(self._ahead)], np.reciprocal(floor)
         _normalise(self._behind, scale * np.float32(self._floor.gain), excess[:first])
         _normalise(self._cells, scale, excess[first:last])
         _normalise(self._ahead, scale, excess[last:])

@@ -162,7 +162,7 @@ def _normalise(sums: Floats, harmonics: Floats) -> None:
 
 def _phasors(turns: Doubles) -> Samples:
     angles = (-2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
-    return np.cos(angles) + 1j * np.sin(angles)
+    return np.asarray(np.cos(angles) + 1j * np.sin(angles), np.complex64)
 
 
 def _product(left: Floats, right: Floats) -> Floats:

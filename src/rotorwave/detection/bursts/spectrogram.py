@@ -50,7 +50,8 @@ def spectrogram_of(stored: Batch, grid: CellGrid) -> Spectrogram:
     with np.errstate(all="ignore"):
         pairs = stored.in_pairs()
         batch, cells, left_power = _transform(pairs, grid)
-        if not step and not cells.max() < _LARGEST_POWER:
+        huge = not np.abs(batch.offsets).max() < _LARGEST_SAMPLE
+        if huge or not (step or cells.max() < _LARGEST_POWER):
             samples = pairs.read(pairs.start, pairs.stop)
             sound = np.abs(samples) < _LARGEST_SAMPLE
             damaged, pairs = int((~sound).sum()), Batch.of(pairs.start, np.where(sound, samples, 0))
