@@ -77,7 +77,9 @@ def test_an_unlisted_link_is_measured_and_is_a_suspect(kind):
 def test_five_emitters_are_told_apart_and_two_handsets_of_one_make_are_two():
     frsky = replace(radios(np.random.default_rng(0))["frsky"][0], channels=(2425, 1.5, 20))
     result = scan(frsky, frsky, *INVENTED.values(), snr_db=10, duration_s=1)
-    periods_ms = [(e.link, 1e3 * e.measurements.period_s) for e in result.emitters[:5]]
+    periods_ms = [
+        (e.link, 1e3 * e.measurements.period_s) for e in result.emitters if e.drone or e.suspect
+    ]
     assert [link for link, _ in periods_ms] == ["frsky"] * 2 + ["unknown"] * 3
     assert sorted(ms for _, ms in periods_ms) == pytest.approx([5.3, 7.7, 9, 9, 12.5], rel=0.005)
 

@@ -20,6 +20,7 @@ class Listing:
     identity: Identity
     # A train that has it now. Another on the air at the same time is another transmitter.
     holder: object | None = None
+    drone: bool = False
     count: int = 0
     updated_s: float = -math.inf
 

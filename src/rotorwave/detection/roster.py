@@ -8,7 +8,7 @@ import numpy as np
 
 from rotorwave.detection.bursts.burst import Burst, Sighting
 from rotorwave.detection.directory import Directory, Listing
-from rotorwave.detection.emitters.grouping import Group
+from rotorwave.detection.emitters.groups import Group
 from rotorwave.detection.emitters.profile import Profile
 from rotorwave.detection.emitters.sorter import Sorter
 from rotorwave.detection.emitters.tracks import Track
@@ -24,6 +24,8 @@ HOLD_S, _NAMED_HOLD_S = 1.5, 0.3
 _GROWTH, _RENAME_S = 1.5, 1.0
 # A drone's name covers bursts for this long after the last that bore it out.
 _VOUCHES_S = 0.5
+_SETTLED_BURSTS = 12
+_CARRIER_HZ = 10e6
 # Of a burst that only resembles the emitter's.
 _STRAY_CONFIDENCE = 0.5
 
@@ -65,6 +67,7 @@ class Roster:
         self._center_hz, self._start_s = center_frequency_hz, start_s
         self._directory = Directory(ids)
         self._emitter_of: dict[Track, _Emitter] = {}
+        self._harmless: list[_Emitter] = []
 
     def report(self, now_s: float, *, last: bool = False) -> list[Detection]:
         """The bursts whose name is decided, or for which no more evidence will come."""
@@ -95,10 +98,16 @@ class Roster:
             emitter.group = group
             emitters.append(emitter)
             self._emitter_of.update(dict.fromkeys(group.tracks, emitter))
+        # The busiest first, as each is named in the light of the harmless ones around it.
+        self._harmless = []
+        for emitter in sorted(emitters, key=lambda emitter: -emitter.group.count):
+            group = emitter.group
             if group.modulation or group.tracks[0].clock or group.carrier:
                 self._rename(emitter, now_s, last)
             elif emitter.entry:
                 emitter.verdict = None
+            if emitter.entry and not emitter.entry.link.drone:
+                self._harmless.append(emitter)
         for gone in set(before.values()).difference(emitters):
             if gone.listing and gone.listing.holder is gone:
                 gone.listing.holder = None
@@ -106,7 +115,7 @@ class Roster:
 
     def _rename(self, emitter: _Emitter, now_s: float, last: bool) -> None:
         group = emitter.group
-        main, count = group.tracks[0], sum(track.count for track in group.tracks)
+        main, count = group.tracks[0], group.count
         modulation = group.modulation and (
             group.modulation.kind,
             round(math.log1p(group.modulation.rate_hz), 1),
@@ -118,7 +127,29 @@ class Roster:
         if basis != emitter.basis or (stale and count != emitter.named_count):
             emitter.basis, emitter.named_count, emitter.named_s = basis, count, now_s
             emitter.profile = self._sorter.profile(group)
-            emitter.verdict = self._comparison.decide(emitter.profile, so_far=emitter.entry)
+            if self._is_among_grants(emitter):
+                emitter.profile = replace(emitter.profile, in_cell=True)
+            verdict = self._comparison.decide(emitter.profile, so_far=emitter.verdict)
+            if verdict.suspect and (host := self._host_of(group)):
+                reason = f"{verdict.reason}; no suspect, as it may be part of {host.link.name}"
+                verdict = replace(verdict, suspect=False, reason=reason)
+            emitter.verdict = verdict
+
+    def _is_among_grants(self, emitter: _Emitter) -> bool:
+        """Whether a mobile network is on the air within a carrier's width of it."""
+        for other in self._harmless:
+            if other is not emitter and other.entry and other.entry.scheduled:
+                (low_hz, high_hz), cell = emitter.group.span_hz(), other.group
+                reach_hz = 0 if cell.carrier else _CARRIER_HZ
+                least_hz, most_hz = cell.carrier[:2] if cell.carrier else cell.span_hz()
+                if least_hz - reach_hz < low_hz and high_hz < most_hz + reach_hz:
+                    return True
+        return False
+
+    def _host_of(self, group: Group) -> Entry | None:
+        """A few of a busy transmitter's packets can line up on a clock that is not its own."""
+        hosts = (other for other in self._harmless if group.is_part_of(other.group))
+        return next((other.entry for other in hosts), None)
 
     def _pair_trains(self, emitters: Sequence[_Emitter]) -> bool:
         """Two trains are two transmitters, unless the table has them as the slots of one frame."""
@@ -175,7 +206,12 @@ class Roster:
             return listing
         name = verdict.entry.link.name if verdict.entry else UNKNOWN
         clock = profile.clock
-        exclusive = bool(clock and not emitter.group.shape.fixed)
+        shared = verdict.entry and verdict.entry.shares_its_channel
+        exclusive = bool(clock and not (emitter.group.shape.fixed or shared))
+        drone = bool(verdict.entry and verdict.entry.link.drone)
+        if listing and listing.holder is emitter and listing.drone and not drone:
+            # A drone that was heard stays heard, whatever its fading bursts come to look like.
+            listing.holder = None
         if listing and listing.holder is emitter:
             listing.link = name if verdict.entry else listing.link
         else:
@@ -194,6 +230,7 @@ class Roster:
                 verdict.reason,
                 self._start_s + clock.origin_s if clock else None,
             )
+        listing.drone = drone
         emitter.listing, emitter.published = listing, verdict
         return listing
 
@@ -227,7 +264,8 @@ class Roster:
 
 def _hold_s(emitter: _Emitter) -> float:
     """A few hops can fit a link that the next few, or their clock, will show to be the wrong one."""
-    settled = emitter.group.tracks[0].clock or emitter.group.shape.fixed
+    main = emitter.group.tracks[0]
+    settled = main.clock or (main.shape.fixed and (main.count > _SETTLED_BURSTS or main.steady))
     if emitter.alarming:
         return 0.0 if settled else _NAMED_HOLD_S
     return _NAMED_HOLD_S if emitter.entry and settled else HOLD_S

@@ -18,6 +18,7 @@ _UNSURE_EVERY_S = 1.0
 _PLATEAU_RATIO = 1.8
 # A signal that fills the passband must outweigh the noise, or it is faint bursts that show.
 _FILLED_SNR = 5.0
+_SPELL_COLUMNS, _LOUD_RATIO = 3, 1.4
 
 
 class SteadySignals:
@@ -72,12 +73,23 @@ class SteadySignals:
             result.read,
             sample_rate_hz=self._grid.sample_rate_hz,
             earliest_s=result.start_s,
-            others=[*result.bursts, *(seen.burst for seen in result.sightings)],
+            others=_loud_spells(result, band, self._grid),
             thorough=not self._likely,
             likely=self._likely,
         )
         self._likely = analysis.decided_by
         return any(one.score > 2 * SHOWN for one in analysis.estimates)
+
+
+def _loud_spells(result: BatchResult, band: Burst, grid: CellGrid) -> list[Burst]:
+    """The times at which bursts add to the band's power, whether or not they are boxed yet."""
+    power = (result.cells[:, ::4] / result.floor[::4]).mean(axis=1)
+    loud = np.convolve(power, np.ones(_SPELL_COLUMNS) / _SPELL_COLUMNS, "same") > _LOUD_RATIO
+    spells = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2)
+    return [
+        replace(band, start_s=start_s, stop_s=stop_s)
+        for start_s, stop_s in (result.start_s + spells * grid.column_s).tolist()
+    ]
 
 
 def _plateau(floor: Floats, passband: Burst, grid: CellGrid) -> Burst | None:

@@ -48,7 +48,9 @@ def find_carriers(cells: Floats, floor: Floats, grid: CellGrid) -> list[Carrier]
     # A faint carrier shows only in several bands together.
     for together in (1, 4)[: 1 + (bands >= 4)]:
         scores = _pulse_scores(power, together, columns, beside)
-        found |= np.convolve(scores > _MIN_SCORE, np.ones(together)) > 0
+        # A run that holds a band which shows the pulses alone says nothing of its other bands.
+        shown = np.convolve(found, np.ones(together), "valid") > 0
+        found |= np.convolve((scores > _MIN_SCORE) & ~shown, np.ones(together)) > 0
     # Traffic fills the pauses in some bands, and echoes fade others.
     edges = np.flatnonzero(np.diff(found, prepend=False, append=False)).reshape(-1, 2)
     runs: list[list[int]] = []

@@ -53,12 +53,12 @@ class Clock:
 
 
 def find_clock(
-    times_s: Doubles, *, jitter_s: float, min_period_s: float
+    times_s: Doubles, *, jitter_s: float, min_period_s: float, max_period_s: float = MAX_PERIOD_S
 ) -> tuple[Clock, Indices] | None:
     """The clock that best explains some of the sorted times, and which those are."""
     ticks = np.empty(len(times_s))
     least_s = max(min_period_s, MIN_PERIOD_S, 4 * GATE * jitter_s)
-    significance = _search(times_s - times_s[0], jitter_s, least_s, ticks)
+    significance = _search(times_s - times_s[0], jitter_s, least_s, max_period_s, ticks)
     if significance <= 0:
         return None
     members = np.flatnonzero(np.isfinite(ticks))
@@ -85,7 +85,9 @@ def find_frame(ticks: Indices, trials: int) -> tuple[int, Indices]:
 
 
 @compiled
-def _search(times_s: Doubles, jitter_s: float, least_s: float, best_ticks: Doubles) -> float:
+def _search(
+    times_s: Doubles, jitter_s: float, least_s: float, most_s: float, best_ticks: Doubles
+) -> float:
     count, best = len(times_s), 0.0
     ticks = np.empty(count)
     for seed in range(min(_SEEDS, count - 1)):
@@ -93,7 +95,7 @@ def _search(times_s: Doubles, jitter_s: float, least_s: float, best_ticks: Doubl
         for second in range(first + 1, min(first + 1 + _NEIGHBOURS, count)):
             apart_s = times_s[second] - times_s[first]
             for periods in range(1, min(int(apart_s / least_s), _MAX_PERIODS) + 1):
-                if apart_s < periods * MAX_PERIOD_S:
+                if apart_s < periods * most_s:
                     score = _follow(times_s, jitter_s, first, second, periods, ticks)
                     if score > best:
                         best = score

@@ -1,15 +1,16 @@
 """Sorting bursts into tracks: by shape, and within a shape by the clocks that they keep."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import product
 
 import numpy as np
 
 from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.detection.emitters.carriers import Carrier
 from rotorwave.detection.emitters.channels import find_channels
-from rotorwave.detection.emitters.clocks import Clock, find_clock, find_frame
+from rotorwave.detection.emitters.clocks import MAX_PERIOD_S, Clock, find_clock, find_frame
 from rotorwave.detection.emitters.tracks import MAX_BURSTS, MEMORY_S, Shape, Track, is_wide
 from rotorwave.dsp.types import Doubles, Indices
 
@@ -26,7 +27,8 @@ _MIN_WIDE_TRAIN_S = 150e-6
 # A train that has this share of its bursts on one channel keeps to it.
 _FIXED_SHARE = 0.75
 
-_Cell = tuple[int, int | None, int | None]
+# The last is the channel of a wide burst. Of a narrow one, it says whether that is in a carrier.
+_Cell = tuple[int, int | None, int | str]
 
 
 class Deinterleaver:
@@ -34,6 +36,7 @@ class Deinterleaver:
 
     def __init__(self, grid: CellGrid) -> None:
         self.trains: list[Track] = []
+        self.carriers: Collection[Carrier] = ()
         self._grid = grid
         self._loose: dict[_Cell, Track] = {}
 
@@ -65,25 +68,29 @@ class Deinterleaver:
         self.trains = [train for train in self.trains if train.bursts]
         self._loose = {cell: track for cell, track in self._loose.items() if track.bursts}
 
-    def _cell(self, width_hz: float, length_s: float | None, center_hz: float | None) -> _Cell:
-        grid = self._grid
+    def _steps(self, width_hz: float, length_s: float, center_hz: float) -> tuple[int, int, int]:
         return (
-            round(math.log(width_hz + 2 * grid.bin_hz) / _WIDTH_STEP),
-            round(math.log(length_s + 20 * grid.column_s) / _LENGTH_STEP) if length_s else None,
-            None if center_hz is None else round(center_hz / _CENTER_STEP_HZ),
+            round(math.log(width_hz + 2 * self._grid.bin_hz) / _WIDTH_STEP),
+            round(math.log(length_s + 20 * self._grid.column_s) / _LENGTH_STEP),
+            round(center_hz / _CENTER_STEP_HZ),
         )
 
     def _loosen(self, burst: Burst) -> Track:
-        length_s = burst.duration_s if burst.whole else None
-        cell = self._cell(burst.width_hz, length_s, burst.center_hz if is_wide(burst) else None)
+        center_hz = burst.center_hz
+        width, length, center = self._steps(burst.width_hz, burst.duration_s, center_hz)
+        cell: _Cell = width, length if burst.whole else None, center
         if burst.steady:
-            cell = cell[0], 0, round(2 * burst.center_hz / min(burst.width_hz, 2 * _CENTER_STEP_HZ))
+            cell = width, 0, round(2 * center_hz / min(burst.width_hz, 2 * _CENTER_STEP_HZ))
+        elif not is_wide(burst):
+            inside = any(one.low_hz < center_hz < one.high_hz for one in self.carriers)
+            cell = width, cell[1], "inside" if inside else "outside"
         track = self._loose.get(cell)
         if track and track.bursts:
             track.bursts.append(burst)
             track.count += 1
         else:
             track = self._loose[cell] = Track([burst])
+            track.in_carrier = cell[2] == "inside"
         return track
 
     def _may_be_a_train(self, track: Track) -> bool:
@@ -104,10 +111,10 @@ class Deinterleaver:
 
     def _neighbours(self, shape: Shape) -> Iterator[Track]:
         """The loose tracks that may hold bursts of the shape, or pieces of them."""
-        width, length, center = self._cell(shape.width_hz, shape.length_s, shape.center_hz)
-        assert length is not None
-        assert center is not None
-        centers = range(center - 1, center + 2) if shape.fixed else [None]
+        width, length, center = self._steps(*shape[:3])
+        centers: Sequence[int | str] = ("inside", "outside")
+        if shape.fixed:
+            centers = range(center - 1, center + 2)
         lengths = [None, length - 1, length, length + 1]
         for cell in product(range(width - 1, width + 2), lengths, centers):
             if (track := self._loose.get(cell)) and track.bursts:
@@ -135,7 +142,7 @@ class Deinterleaver:
             if b.whole and fits(b.width_hz, b.duration_s, b.center_hz)
         ]
         family = sorted(family, key=lambda burst: burst.start_s)[-MAX_BURSTS:]
-        found = list(self._trains_among(family, shape)) if len(family) >= _MIN_BURSTS else []
+        found = self._best_trains(family, shape, old)
         if found and len(self.trains) < _MAX_TRAINS:
             self._replace(old, found, loose)
         # Searches grow rarer as the bursts grow many, and rarer still once a train has them.
@@ -145,15 +152,38 @@ class Deinterleaver:
                 growth = track.count if sure else len(family) // 4 + track.count // 8
                 track.search_count = track.count + 1 + min(growth, 4 * MAX_BURSTS)
 
-    def _trains_among(self, bursts: list[Burst], shape: Shape) -> Iterator[Track]:
+    def _best_trains(self, bursts: list[Burst], shape: Shape, old: list[Track]) -> list[Track]:
+        """The likeliest clock may take packets from two transmitters that share another period.
+
+        So each period that was found, now or before, is also tried first.
+        """
+        found = list(self._trains_among(bursts, shape))
+        periods_s = {float(f"{t.clock.period_s:.3g}") for t in (*found, *old) if t.clock}
+        others = (
+            list(self._trains_among(bursts, shape, period_s)) for period_s in sorted(periods_s)
+        )
+        return max(
+            [found, *(others if len(periods_s) > 1 else ())],
+            key=lambda trains: sum(train.clock.significance for train in trains if train.clock),
+        )
+
+    def _trains_among(
+        self, bursts: list[Burst], shape: Shape, first_period_s: float | None = None
+    ) -> Iterator[Track]:
         jitter_s = shape.jitter_s(self._grid)
+        ranges_s = [(shape.length_s, MAX_PERIOD_S)]
+        if first_period_s:
+            ranges_s.insert(0, (0.98 * first_period_s, 1.02 * first_period_s))
         for _ in range(_MAX_TRAINS_OF_A_SHAPE):
-            if len(bursts) < _MIN_BURSTS:
+            if len(bursts) < _MIN_BURSTS or not ranges_s:
                 return
-            starts_s = np.array([burst.start_s for burst in bursts])
-            found = find_clock(starts_s, jitter_s=jitter_s, min_period_s=shape.length_s)
+            starts_s, (least_s, most_s) = np.array([b.start_s for b in bursts]), ranges_s[0]
+            found = find_clock(
+                starts_s, jitter_s=jitter_s, min_period_s=least_s, max_period_s=most_s
+            )
             if not found or found[0].significance < MIN_SIGNIFICANCE:
-                return
+                ranges_s.pop(0)
+                continue
             clock, members = found
             centers_hz = np.array([bursts[i].center_hz for i in members])
             channels = find_channels(centers_hz, apart_hz=0.3 * shape.width_hz)
@@ -225,7 +255,7 @@ class Deinterleaver:
 
 
 def _one_transmitters(clock: Clock, starts_s: Doubles, members: Indices) -> tuple[Clock, Indices]:
-    """Two handsets can pass for the two slots of one frame, but not to within a microsecond."""
+    """Two handsets can pass for the two slots of one frame, but seldom to within a start's error."""
     ticks = clock.ticks(starts_s)
     size, used = find_frame(ticks, len(ticks))
     if len(used) < 2:
@@ -235,7 +265,8 @@ def _one_transmitters(clock: Clock, starts_s: Doubles, members: Indices) -> tupl
     scatter_s = max(float(np.mean([errors_s[slot].std() for slot in slots])), 0.2 * clock.jitter_s)
     for slot in slots[1:]:
         standard_error_s = scatter_s * math.sqrt(1 / slot.sum() + 1 / slots[0].sum())
-        if abs(errors_s[slot].mean() - errors_s[slots[0]].mean()) > 4 * standard_error_s:
+        least_s = max(4 * standard_error_s, clock.jitter_s)
+        if abs(errors_s[slot].mean() - errors_s[slots[0]].mean()) > least_s:
             own = slots[0]
             frames = ticks[own] // size
             return Clock.fit(starts_s[own], frames, clock.jitter_s, clock.significance), members[

@@ -10,7 +10,7 @@ from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.emitters.channels import Channels, find_channels, find_spacing
 from rotorwave.detection.emitters.clocks import Clock, find_frame
-from rotorwave.detection.emitters.grouping import Group
+from rotorwave.detection.emitters.groups import Group
 from rotorwave.detection.emitters.tracks import MAX_BURSTS, Track
 from rotorwave.detection.measurements import Measurements
 from rotorwave.detection.waveforms.analysis import Vote
@@ -128,7 +128,12 @@ def profile_of(
 
 def _vote(group: Group) -> Vote:
     votes = [track.vote for track in group.tracks if track.modulation]
-    return Vote(group.modulation, sum(v.significance for v in votes), sum(v.bursts for v in votes))
+    return Vote(
+        group.modulation,
+        sum(vote.significance for vote in votes),
+        sum(vote.bursts for vote in votes),
+        max((vote.peak for vote in votes), default=0.0),
+    )
 
 
 def _whole(bursts: list[Burst]) -> tuple[list[Burst], Doubles]:

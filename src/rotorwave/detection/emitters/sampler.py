@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.bursts.stream import BatchResult
+from rotorwave.detection.emitters.carriers import Carrier
 from rotorwave.detection.emitters.tracks import Track
 from rotorwave.detection.token_bucket import TokenBucket
 from rotorwave.detection.waveforms.analysis import analyse
@@ -21,7 +22,9 @@ class Sampler:
         self._rate_hz = sample_rate_hz
         self._budgets = {True: TokenBucket(*_FOR_TRAINS), False: TokenBucket(*_FOR_LOOSE)}
 
-    def analyse(self, tracks: Sequence[Track], result: BatchResult) -> None:
+    def analyse(
+        self, tracks: Sequence[Track], result: BatchResult, carriers: Sequence[Carrier]
+    ) -> None:
         """Analyse some of the batch's bursts, for the tracks that most need it."""
         queues = []
         for track in tracks:
@@ -31,7 +34,7 @@ class Sampler:
                 fresh = [burst for burst in fresh if burst not in known]
                 queues.append((track, sorted(fresh, key=lambda b: (b.whole, not b.cut))))
         # The more airtime a track has had since its last analysis, the sooner its turn.
-        queues.sort(key=lambda queue: -_need(queue[0]))
+        queues.sort(key=lambda queue: -_need(queue[0], carriers))
         while queues := [(track, fresh) for track, fresh in queues if fresh and _is_due(track)]:
             for track, fresh in queues:
                 if self._budgets[bool(track.clock)].take(1, time_s=result.stop_s):
@@ -61,6 +64,8 @@ def _is_due(track: Track) -> bool:
     return len(track.analyses) < wanted or track.last_s > track.analysed_s + every_s
 
 
-def _need(track: Track) -> float:
+def _need(track: Track, carriers: Sequence[Carrier]) -> float:
+    if any(one.low_hz < track.shape.center_hz < one.high_hz for one in carriers):
+        return 0.0
     waiting = sum(burst.stop_s > track.analysed_s for burst in track.bursts)
     return waiting * track.shape.length_s**0.5 * (1 if track.bursts[-1].whole else 0.1)

@@ -8,7 +8,8 @@ from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.bursts.stream import BatchResult
 from rotorwave.detection.emitters.carriers import Carrier, find_carriers
 from rotorwave.detection.emitters.deinterleaver import Deinterleaver
-from rotorwave.detection.emitters.grouping import Group, group_tracks
+from rotorwave.detection.emitters.groups import Group
+from rotorwave.detection.emitters.joins import group_tracks
 from rotorwave.detection.emitters.profile import Profile, profile_of
 from rotorwave.detection.emitters.sampler import Sampler
 from rotorwave.detection.emitters.tracks import MEMORY_S, Track
@@ -34,10 +35,11 @@ class Sorter:
         start_s = self._listened.pop()[0] if follows_on else result.start_s
         self._listened.append((start_s, result.stop_s))
         if bursts:
-            self._deinterleaver.add(bursts)
-            self._sampler.analyse(self.tracks, result)
             if result.start_s >= self._carriers_due_s:
                 self._find_carriers(result)
+            self._deinterleaver.carriers = list(self._carriers)
+            self._deinterleaver.add(bursts)
+            self._sampler.analyse(self.tracks, result, list(self._carriers))
 
     def groups(self) -> list[Group]:
         return group_tracks(self.tracks, list(self._carriers), self._grid)

@@ -17,6 +17,7 @@ from rotorwave.detection.waveforms.analysis import Analysis, Estimator, Vote, vo
 MEMORY_S = 2.5
 MAX_BURSTS = 96
 _MAX_ANALYSES = 8
+_LEAST_SPAN_S = 0.05
 # No link hops with bursts wider than this, nor with half as wide a piece of one.
 FIXED_WIDTH_HZ = 7.5e6
 # Two boxes of one transmitter differ in width by up to this factor, and by a bin.
@@ -75,7 +76,7 @@ class Track:
         self.bursts, self.clock = list(bursts), clock
         self.unreported: list[Burst] = []
         self.shape = Shape.of(bursts)
-        self.hops = False
+        self.hops = self.in_carrier = False
         # A train that the table shows to be another slot of this one's frame.
         self.partner: Track | None = None
         self.first_s = bursts[0].start_s
@@ -94,6 +95,17 @@ class Track:
     @property
     def modulation(self) -> Modulation | None:
         return self.vote.modulation
+
+    @property
+    def duty(self) -> float:
+        span_s = max(self.last_s - self.bursts[0].start_s, _LEAST_SPAN_S)
+        return len(self.bursts) * self.shape.length_s / span_s
+
+    @property
+    def is_debris(self) -> bool:
+        """Whether most of its bursts touch another, or the band's edge."""
+        bursts = self.bursts[-8:]
+        return 2 * sum(b.flanked or b.cut or not b.whole for b in bursts) > len(bursts)
 
     @property
     def steady(self) -> bool:

@@ -21,7 +21,7 @@ MARGIN = math.log(10)
 # Harmless transmitters are this much commoner than drones.
 _HARMLESS_ODDS = math.log(10)
 # An entry that is likelier than an unlisted transmitter by this much allays suspicion.
-_PLAUSIBLE_SCORE = math.log(4)
+_PLAUSIBLE_SCORE = math.log(3.5)
 # One burst can be anything: the piece of another, or a lone packet.
 _MIN_DRONE_BURSTS = 2
 _LISTED_CANDIDATES = 4
@@ -56,12 +56,12 @@ class Comparison:
     def entries(self) -> list[Entry]:
         return entries_of(self._links)
 
-    def decide(self, emitter: Profile, *, so_far: Entry | None = None) -> Verdict:
-        """The name that it has had ``so_far`` is kept with less, so that names do not flap."""
+    def decide(self, emitter: Profile, *, so_far: Verdict | None = None) -> Verdict:
+        """What it has been called ``so_far`` is kept with less, so that names do not flap."""
         ranked = self._ranked(emitter)
         candidates = tuple(_candidate(one, emitter) for one in ranked[:_LISTED_CANDIDATES])
         best, link = ranked[0], ranked[0].entry.link
-        allowance = MARGIN * bool(so_far and so_far.link is link)
+        allowance = MARGIN * bool(so_far and so_far.entry and so_far.entry.link is link)
         needed = DRONE_SCORE if link.drone else HARMLESS_SCORE
         # A drone's link that could not be named anyway takes nothing from a harmless name.
         rivals = [
@@ -84,16 +84,21 @@ class Comparison:
             reason = f"it scores {best.score:.1f} where {needed:.1f} is needed"
             reason += f", and leads {rivals[0].entry.link.name} by {lead:.1f}" if rivals else ""
             return Verdict(best.entry, max(best.score / needed, 1), False, reason, candidates)
-        if (why := suspicion(emitter)) and (harmless := self._plausible(emitter)):
+        still = so_far and so_far.suspect and emitter.clock and "it behaved like a drone's link"
+        if (why := suspicion(emitter) or still) and (harmless := self._plausible(emitter)):
             reason, why = f"{reason}; no suspect, as it may be {harmless.link.name}", None
         return Verdict(None, 0.0, bool(why), f"{reason}; {why}" if why else reason, candidates)
 
     def _plausible(self, emitter: Profile) -> Entry | None:
         """A harmless entry that nothing but perhaps the stated centre speaks against."""
+        in_drone_band = not emitter.frequency_hz or any(
+            entry.link.drone and entry.covers(emitter.frequency_hz) for entry in self.entries
+        )
         for entry in self.entries:
             if not entry.link.drone and terms.width(emitter, entry) > terms.IMPOSSIBLE:
                 values = [term(emitter, entry) for term in terms.TERMS if term is not terms.band]
-                support = sum(value for value in values if value > terms.HIDDEN)
+                values += [] if in_drone_band else [max(terms.band(emitter, entry), 0)]
+                support = sum(max(value, 0) for value in values)
                 if min(values) > terms.UNLIKELY and support >= _PLAUSIBLE_SCORE:
                     return entry
         return None

@@ -46,6 +46,11 @@ class Entry:
         return self.mode.timing if isinstance(self.mode.timing, schema.Scheduled) else None
 
     @cached_property
+    def shares_its_channel(self) -> bool:
+        """Whether a scheduler gives each burst its own part of the channel."""
+        return bool(self.mode.min_bandwidth_hz) and not self.frames
+
+    @cached_property
     def period_step_s(self) -> float | None:
         """What any period is a multiple of, if the standard leaves it open."""
         if self.scheduled:

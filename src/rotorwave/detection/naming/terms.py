@@ -21,15 +21,18 @@ from rotorwave.links import schema
 
 # The chance of a mismatch in a figure that is well measured and well documented; in one that
 # collisions and fading can spoil; and in one that the table only guesses.
-IMPOSSIBLE, UNLIKELY, GUESSED = math.log(1e-4), math.log(0.02), math.log(0.5)
+IMPOSSIBLE, UNLIKELY, GUESSED = math.log(1e-6), math.log(0.02), math.log(0.5)
 # That a modulation, or a clock, shows in none of several strong bursts.
 HIDDEN = math.log(0.1)
+# That a hopper has just one channel in view, against the many gadgets that have only one.
+_ONE_IN_VIEW = math.log(1e-3)
 # So many clocks and modulations are tried that, before its significance is known, one that is
 # found is this much likelier chance than a transmitter's.
 _CHANCE_ODDS = math.log(1e6)
 # A length that is documented is mostly right to within this share.
 _EXACT_LENGTH = 0.02
 # With more bursts than this, a clock would have been found.
+_PLAIN_SCORE = 25.0
 _FEW_BURSTS = 8
 _FEW_CHANNELS = 4
 _MAX_EVENT_TICKS, _CRYSTAL_ERROR = 48, 1e-4
@@ -78,7 +81,25 @@ def modulation(emitter: Profile, entry: Entry) -> float:
         return matched if known else matched + GUESSED
     if _is_another_line(emitter, entry):
         return 0.0 if getattr(entry.mode.waveform, "spreading", None) else GUESSED
-    return IMPOSSIBLE if known else GUESSED
+    if not known or _may_be_reference_symbols(emitter, entry):
+        return GUESSED
+    # A payload that is sent again and again repeats its faint chance lines too.
+    return IMPOSSIBLE if emitter.vote.peak > _PLAIN_SCORE or found.kind != "fsk" else HIDDEN
+
+
+def _may_be_reference_symbols(emitter: Profile, entry: Entry) -> bool:
+    """A phone's are Zadoff-Chu sequences, which are chirps with a constant envelope."""
+    found, burst_s = emitter.measured.modulation, emitter.measured.burst_s or math.inf
+    if not (entry.scheduled and found and found.kind != "ofdm"):
+        return False
+    half_slot = abs(burst_s - entry.scheduled.slot_s / 2) < 2 * emitter.jitter_s
+    return burst_s < _sounding_s(emitter, entry) or (half_slot and found.kind == "lora")
+
+
+def _sounding_s(emitter: Profile, entry: Entry) -> float:
+    """The longest that a lone reference symbol is boxed as."""
+    assert entry.scheduled
+    return entry.scheduled.slot_s / entry.scheduled.symbols_per_slot + emitter.grid.column_s
 
 
 def _is_another_line(emitter: Profile, entry: Entry) -> bool:
@@ -99,7 +120,7 @@ def _is_another_line(emitter: Profile, entry: Entry) -> bool:
         return False
     harmonics = ((found.rate_hz / step_hz, most) for step_hz, most in lines)
     return found.kind == "fsk" and any(
-        n < most + 0.5 and abs(n - round(n)) < 0.006 * n for n, most in harmonics
+        n < most + 0.5 and abs(n - round(n)) < 0.008 * n for n, most in harmonics
     )
 
 
@@ -113,8 +134,8 @@ def length(emitter: Profile, entry: Entry) -> float:
         return 0.0
     error_s = 2 * emitter.jitter_s
     if isinstance(timing, schema.Scheduled):
-        # Most grants are whole slots. A phone may hop in mid-slot, and the rest are any symbols.
-        ratios = np.full(len(lengths_s), 0.4)
+        # Most grants are whole slots. A phone may hop in mid-slot, or send one reference symbol.
+        ratios = np.where(lengths_s < _sounding_s(emitter, entry), 2.0, 0.4)
         for unit_s, share in ((timing.slot_s, 0.45), (timing.slot_s / 2, 0.15)):
             off_s = abs((lengths_s / unit_s + 0.5) % 1 - 0.5) * unit_s
             ratios += (
@@ -145,10 +166,10 @@ def clock(emitter: Profile, entry: Entry) -> float:
         return _keeps_steps(emitter, entry, step_s)
     if not entry.clocked or step_s:
         # Traffic may well be regular, but then it keeps to one channel.
-        return UNLIKELY * bool(found and emitter.measured.hops)
+        return UNLIKELY * bool(found and emitter.measured.hops and not entry.shares_its_channel)
     mismatch = IMPOSSIBLE if entry.mode.timing_known else GUESSED
     if not found:
-        return _few_intervals(emitter, entry, max(mismatch, UNLIKELY))
+        return _few_intervals(emitter, entry)
     assert frames
     tolerance = entry.mode.period_tolerance + 4 * found.period_error_s / found.period_s
     if not _keeps_frames(emitter, entry, tolerance):
@@ -203,27 +224,25 @@ def _keeps_frames(emitter: Profile, entry: Entry, tolerance: float) -> bool:
     return bool((off_s < 2 * GATE * emitter.jitter_s + 0.01 * period_s).mean(axis=0).max() > 0.8)
 
 
-def _few_intervals(emitter: Profile, entry: Entry, mismatch: float) -> float:
-    """Too few bursts to show a clock of their own can still keep the entry's, or not."""
+def _few_intervals(emitter: Profile, entry: Entry) -> float:
+    """Too few bursts to show a clock of their own can still keep the entry's.
+
+    Unless they plainly do, they count against it: bursts that merely share a shape are many.
+    """
     frames, intervals_s = entry.frames, np.diff(emitter.starts_s)
     assert frames
-    if not len(intervals_s):
-        return 0.0
     if len(intervals_s) >= _FEW_BURSTS:
-        return IMPOSSIBLE if entry.mode.timing_known else HIDDEN
+        return IMPOSSIBLE if entry.mode.timing_known else UNLIKELY
     slack_s = 1.5 * GATE * emitter.jitter_s + entry.mode.period_tolerance * intervals_s
     leads_s = np.unique(np.subtract.outer(entry.slots_s, entry.slots_s))
     turns = (intervals_s[:, None] - leads_s) / frames.period_s
     on_time = abs(turns - np.rint(turns)).min(axis=1) * frames.period_s < slack_s
     on_time &= intervals_s > slack_s
-    # One burst of three may have been spoilt.
-    if 3 * np.count_nonzero(~on_time) > len(on_time):
-        return mismatch
-    chances = np.where(on_time, np.minimum(2 * slack_s * len(leads_s) / frames.period_s, 1), 3)
-    by_chance = chances.prod()
-    rounded = priors.period_chance(frames.period_s, entry.mode.period_tolerance)
-    # Another transmitter's clock may be a multiple of the entry's, so even a sure match says less.
-    return gain(float(by_chance) + 3 * rounded) if entry.mode.timing_known else 0.0
+    # A burst that a collision has spoilt costs the choice of which it is.
+    chances = np.where(on_time, np.minimum(2 * slack_s * len(leads_s) / frames.period_s, 1), 4)
+    matched = gain(priors.period_chance(frames.period_s, entry.mode.period_tolerance))
+    matched *= entry.mode.timing_known
+    return max(matched - _by_chance(gain(float(chances.prod()))), UNLIKELY)
 
 
 def _view(emitter: Profile, entry: Entry) -> tuple[float, float]:
@@ -246,7 +265,7 @@ def _view(emitter: Profile, entry: Entry) -> tuple[float, float]:
 def hopping(emitter: Profile, entry: Entry) -> float:
     """Mice, sensors and a cell's sync block keep a clock too, but stay on one channel."""
     hops, channels = emitter.measured.hops, len(emitter.channels.centers_hz)
-    if entry.scheduled or emitter.scheduled:
+    if entry.shares_its_channel or emitter.scheduled:
         return 0.0
     if not entry.hops:
         # Without a clock, bursts on several channels may be several transmitters'.
@@ -255,6 +274,9 @@ def hopping(emitter: Profile, entry: Entry) -> float:
         return gain(0.5) if not hops else 0.0 if shared else IMPOSSIBLE
     share, in_view = _view(emitter, entry)
     dwells = len(emitter.starts_s) / entry.packets_per_hop
+    if not (hops or emitter.clock or entry.link.drone):
+        # Packets that keep no clock and one channel may be a hopper's advertisements.
+        return GUESSED
     if not hops and (entry.mode.hopping.used or math.inf) <= len(entry.slots_s):
         # Each slot has its own channel.
         return gain(0.5)
@@ -263,7 +285,7 @@ def hopping(emitter: Profile, entry: Entry) -> float:
         return 0.0
     if not hops:
         left = in_view < 1.5 and 0 < emitter.fill < 2 * share
-        return 0.0 if dwells <= 1 else UNLIKELY if left else IMPOSSIBLE
+        return 0.0 if dwells <= 1 else _ONE_IN_VIEW if left else IMPOSSIBLE
     if entry.mode.hopping.used and np.count_nonzero(emitter.channels.visits > 1) > 1 + (
         entry.mode.hopping.used
     ):

@@ -145,11 +145,15 @@ def _estimators(snippet: Snippet, thorough: bool) -> Sequence[Estimator]:
 
 
 class Vote(NamedTuple):
-    """``significance`` is the summed score of the ``bursts`` that showed the modulation."""
+    """``significance`` is the summed score of the ``bursts`` that showed the modulation.
+
+    ``peak`` is the best one's.
+    """
 
     modulation: Modulation | None = None
     significance: float = 0.0
     bursts: int = 0
+    peak: float = 0.0
 
 
 def vote(analyses: Sequence[Analysis]) -> Vote:
@@ -171,5 +175,5 @@ def vote(analyses: Sequence[Analysis]) -> Vote:
         total -= SHOWN * against
         if total > max(best.significance, SHOWN):
             modulation = Modulation.median([one.modulation for one in agreeing])
-            best = Vote(modulation, total, len(agreeing))
+            best = Vote(modulation, total, len(agreeing), max(one.score for one in agreeing))
     return best

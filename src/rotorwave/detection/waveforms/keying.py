@@ -14,7 +14,7 @@ _MIN_SYMBOLS = 40
 # Of the symbol rate. A tone or a pulse train has lines too, but does not swing.
 _MIN_DEVIATION = 0.1
 # Two places in a spectrum with no lines sum to this about once in a thousand times.
-_HARMONICS_SCORE, _MAX_HARMONICS = 12.0, 6
+_HARMONICS_SCORE, _MAX_HARMONIC = 12.0, 6
 _MAX_SAMPLES = 6000
 # Samples to a hertz of width. The fastest keying is about 1.7 times its width, with 2.4 samples.
 _OVERSAMPLING = 4
@@ -70,14 +70,12 @@ def _swing(samples: Samples, lag: int) -> Floats:
 def _fundamental(lines: Floats) -> float:
     """The strongest line, or the one of which it is a harmonic, as sharp keying makes several."""
     at = int(lines.argmax())
-    tall = lines > max(0.1 * lines[at], _HARMONICS_SCORE)
-    # A spreading code makes a whole comb of lines, and the chip rate is no harmonic among them.
-    is_comb = np.count_nonzero(tall[1:] > tall[:-1]) > _MAX_HARMONICS
-    for harmonic in () if is_comb else (4, 3, 2):
+    for harmonic in range(_MAX_HARMONIC, 1, -1):
+        places = (round(at * n / harmonic) for n in (1, harmonic - 1, harmonic + 1))
+        first, *beside = (float(lines[max(n - 1, 0) : n + 2].max(initial=0)) for n in places)
         # A preamble makes a line at half the rate too, but none beyond the rate.
-        places = (round(at * n / harmonic) for n in (1, harmonic + 1))
-        low, high = (float(lines[max(n - 1, 0) : n + 2].max(initial=0)) for n in places)
-        if low + high > max(0.3 * lines[at], _HARMONICS_SCORE) and high > 0.1 * low:
+        weakest, least = min(first, *beside), max(0.05 * first, harmonic)
+        if first + beside[1] > max(0.3 * lines[at], _HARMONICS_SCORE) and weakest > least:
             return peak_place(lines, at) / harmonic
     return peak_place(lines, at)
 
