@@ -9,6 +9,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import StandardScaler
 
 from rotorwave import InputError
+from rotorwave.evaluation.protocols.fusion import FUSION
 from rotorwave.features.rows import Rows
 from rotorwave.models.deep.augmentation import delay_and_turn, roll_time
 from rotorwave.models.deep.fusion_cnn import ComplexSpectrogram
@@ -40,8 +41,9 @@ def test_md_net_has_the_papers_size_and_loses_a_branch_on_request():
     assert not any(isinstance(layer, torch.nn.LSTM) for layer in alone.modules())
 
 
-def test_the_fusion_cnn_has_the_papers_size_and_shapes():
-    network = FusionCnn().build((2, 16_384), 7, {})
+@pytest.mark.parametrize("method", [FusionCnn(), FUSION.method], ids=["default", "reproduce"])
+def test_the_fusion_cnn_has_the_papers_size_and_shapes(method):
+    network = method.build((2, 16_384), 7, {})
     both, inputs = network.encoder[0], torch.zeros(3, 2, 16_384)
     assert parameters(network) == pytest.approx(3_845_671, rel=0.01)
     assert parameters(both.iq) == pytest.approx(1_250_432, rel=0.02)
@@ -51,9 +53,8 @@ def test_the_fusion_cnn_has_the_papers_size_and_shapes():
     assert (picture := both.spectrogram[0](inputs)).shape == (3, 2, 128, 128)
     assert both.spectrogram[1](picture).shape == (3, 256, 4, 4)
     assert both(inputs).shape == (3, 512)
-    _, stages, _ = both.spectrogram
-    strides = [x.stride[0] for x in stages.modules() if getattr(x, "kernel_size", 0) == (3, 3)]
-    assert strides == [2] * 5
+    layers = [x for x in both.spectrogram.modules() if getattr(x, "kernel_size", 0) == (3, 3)]
+    assert [x.stride[0] for x in layers] == [2] * 5 + [1] * 3 * (method is not FUSION.method)
 
 
 @pytest.mark.parametrize("branch", ["iq", "spectrogram"])

@@ -61,7 +61,7 @@ class FusionCnn(IqNetwork):
     # Each residual block starts as the identity, which the paper's do not.
     zero_init_residual: bool = switch(True)
     # Three MBConv blocks after the paper's five stages, in place of a wider last stage.
-    extra_blocks: bool = switch(False)
+    extra_blocks: bool = switch(True)
 
     def build(self, shape: Shape, class_count: int, fixed: Weights) -> "Classifier":
         from rotorwave.models.deep.fusion_cnn import Fusion, start_as_identity

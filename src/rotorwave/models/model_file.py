@@ -92,8 +92,6 @@ def _from_version_1(facts: Facts, arrays: Arrays) -> tuple[Facts, Arrays]:
     added["safeguards"] = {"noise_like": blank}
     if facts["model"] == "signature":
         added["settings"] = {"emitters": False, **facts["settings"]}
-    if facts["model"] == "fusion-cnn":
-        added["settings"] = {"extra_blocks": True, **facts["settings"]}
     return facts | added, {key.replace("judge.", "rejector."): x for key, x in arrays.items()}
 
 

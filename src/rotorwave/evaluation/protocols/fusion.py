@@ -14,7 +14,12 @@ NOISY_DRONE_RF = PublishedDataset(
     quick_s=16_384 / 14e6,
 )
 FUSION = Setup.of(
-    NOISY_DRONE_RF, "fusion-cnn", augment=False, unit_power=False, zero_init_residual=False
+    NOISY_DRONE_RF,
+    "fusion-cnn",
+    augment=False,
+    unit_power=False,
+    zero_init_residual=False,
+    extra_blocks=False,
 )
 SCORES = job("scores", FUSION)
 
