@@ -263,7 +263,7 @@ class Roster:
 
 
 def _hold_s(emitter: _Emitter) -> float:
-    """A few hops can fit a link that the next few, or their clock, will show to be the wrong one."""
+    """A few hops can fit a link that the next few, or their clock, show to be the wrong one."""
     main = emitter.group.tracks[0]
     settled = main.clock or (main.shape.fixed and (main.count > _SETTLED_BURSTS or main.steady))
     if emitter.alarming:

@@ -255,7 +255,7 @@ class Deinterleaver:
 
 
 def _one_transmitters(clock: Clock, starts_s: Doubles, members: Indices) -> tuple[Clock, Indices]:
-    """Two handsets can pass for the two slots of one frame, but seldom to within a start's error."""
+    """Two handsets can pass for two slots of one frame, but seldom to within a start's error."""
     ticks = clock.ticks(starts_s)
     size, used = find_frame(ticks, len(ticks))
     if len(used) < 2:

@@ -52,6 +52,10 @@ class Group:
             and 4 * self.count < other.count
         )
 
+    def spans(self, center_hz: float) -> bool:
+        low_hz, high_hz = self.carrier[:2] if self.carrier else self.span_hz()
+        return low_hz < center_hz < high_hz
+
     def span_hz(self) -> tuple[float, float]:
         bursts = [burst for track in self.tracks for burst in track.bursts[-8:]]
         return min(burst.low_hz for burst in bursts), max(burst.high_hz for burst in bursts)

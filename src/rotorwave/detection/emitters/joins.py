@@ -131,6 +131,8 @@ def _is_fragment(group: Group, host: Group, grid: CellGrid) -> bool:
     own, main, clocked = group.shape, host.shape, bool(group.tracks[0].clock)
     if not same_modulation(group.modulation, host.modulation) or group.area > host.area:
         return False
+    if host.scheduled:
+        return not clocked and host.spans(own.center_hz) and same_level(own, main)
     if main.fixed:
         low_hz, high_hz = group.span_hz()
         reach_hz = 0.75 * main.width_hz
@@ -170,8 +172,7 @@ def _resembles(track: Track, group: Group, grid: CellGrid) -> bool:
     if group.modulation and sum(analysis.clear for _, analysis in track.analyses) > 1:
         return False
     if group.scheduled:
-        low_hz, high_hz = group.carrier[:2] if group.carrier else group.span_hz()
-        return low_hz < shape.center_hz < high_hz and same_level(shape, main.shape)
+        return group.spans(shape.center_hz) and same_level(shape, main.shape)
     if _is_chirp_at_the_edge(track, group):
         return True
     if main.clock and not main.shape.fixed:

@@ -72,7 +72,7 @@ def _is_the_cells(group: Group, carrier: Carrier) -> bool:
 
 
 def join_grants(groups: list[Group]) -> list[Group]:
-    """OFDM of one numerology in many widths is one scheduler's, unless one link outweighs it all."""
+    """OFDM of one numerology in many widths is one scheduler's, unless a link outweighs it all."""
     ofdm = [
         group
         for group in groups

@@ -24,7 +24,7 @@ _KIND_SHARES = {
 }
 # The widths and spreading factors that LoRa chips are commonly set to.
 _LORA_SETTINGS = 12
-_OTHER_GRID_SHARE = 0.05
+USUAL_GRID_HZ, _OTHER_GRID_SHARE = 1e6, 0.05
 # Any one link's bands hold about this share of the transmitters.
 IN_BAND_SHARE = 0.1
 # How often a stated centre frequency is wrong, or a transmitter is outside its known bands.
@@ -61,7 +61,7 @@ def modulation_chance(modulation: Modulation, tolerance: float) -> float:
 
 def grid_chance(spacing_hz: float) -> float:
     """That a hopper's channels lie whole steps of this grid apart."""
-    steps = 1e6 / spacing_hz
+    steps = USUAL_GRID_HZ / spacing_hz
     if abs(steps - round(steps)) < 0.005 * steps:
         return _ROUND_SHARE
     if abs(1 / steps - round(1 / steps)) < 0.005:

@@ -32,7 +32,7 @@ _CHANCE_ODDS = math.log(1e6)
 # A length that is documented is mostly right to within this share.
 _EXACT_LENGTH = 0.02
 # With more bursts than this, a clock would have been found.
-_PLAIN_SCORE = 25.0
+_PLAIN_SCORE = 14.0
 _FEW_BURSTS = 8
 _FEW_CHANNELS = 4
 _MAX_EVENT_TICKS, _CRYSTAL_ERROR = 48, 1e-4
@@ -192,10 +192,12 @@ def _keeps_steps(emitter: Profile, entry: Entry, step_s: float) -> float:
         steps = size * found.period_s / step_s
         error = _CRYSTAL_ERROR * steps + 4 * size * found.period_error_s / step_s
         if round(steps) and abs(steps - round(steps)) < error:
-            counts = np.bincount(ticks % size, minlength=size)
             if size == 1:
                 return 1.0
-            if counts.min() < 0.1 * counts.max() or (emitter.measured.packets_per_hop or 0) >= size:
+            counts = np.bincount(ticks % size)
+            used = np.count_nonzero(counts > 0.1 * counts.max())
+            sparse = used < size and 3 * used <= len(ticks) and 4 * used <= 3 * size
+            if sparse or (emitter.measured.packets_per_hop or 0) >= size:
                 return 0.0
     return UNLIKELY if entry.scheduled else IMPOSSIBLE
 
@@ -306,9 +308,13 @@ def grid(emitter: Profile, entry: Entry) -> float:
     scores = []
     for spacing_hz in entry.spacings_hz:
         blur = math.exp(-2 * (math.pi * error_hz / spacing_hz) ** 2)
-        if grid_agreement(emitter.channels, spacing_hz) > 0.75 * blur:
+        if (agreement := grid_agreement(emitter.channels, spacing_hz)) > 0.75 * blur:
+            # Over a few channels, the commonest grid can pass for one that is near it.
+            usual = grid_agreement(emitter.channels, priors.USUAL_GRID_HZ) > agreement
             by_chance = min(6 * error_hz / spacing_hz, 1) ** steps
-            scores.append(gain(by_chance + priors.grid_chance(spacing_hz)))
+            scores.append(
+                gain(by_chance + priors.grid_chance(priors.USUAL_GRID_HZ if usual else spacing_hz))
+            )
         else:
             scores.append(UNLIKELY * blur if steps > 1 else GUESSED)
     return max(scores)
@@ -345,7 +351,8 @@ def _is_granted_at_random(emitter: Profile) -> bool:
     if not (found and found.subcarrier_spacing_hz and measured.frame_s and measured.burst_s):
         return False
     slot_s = _SYMBOLS_PER_SLOT / (found.symbol_rate_hz or math.inf)
-    return abs(measured.frame_s - slot_s) < 0.01 * slot_s
+    slots = measured.frame_s / slot_s
+    return abs(slots - round(slots)) < 0.01 and measured.frame_s - measured.burst_s < 0.15 * slot_s
 
 
 def band(emitter: Profile, entry: Entry) -> float:

@@ -71,11 +71,11 @@ def _fundamental(lines: Floats) -> float:
     """The strongest line, or the one of which it is a harmonic, as sharp keying makes several."""
     at = int(lines.argmax())
     for harmonic in range(_MAX_HARMONIC, 1, -1):
-        places = (round(at * n / harmonic) for n in (1, harmonic - 1, harmonic + 1))
-        first, *beside = (float(lines[max(n - 1, 0) : n + 2].max(initial=0)) for n in places)
-        # A preamble makes a line at half the rate too, but none beyond the rate.
-        weakest, least = min(first, *beside), max(0.05 * first, harmonic)
-        if first + beside[1] > max(0.3 * lines[at], _HARMONICS_SCORE) and weakest > least:
+        # A preamble makes a line at half the rate too, but none at one and a half times.
+        places = (round(at * n / harmonic) for n in (1, 3 if harmonic == 2 else harmonic - 1))
+        first, other = (float(lines[max(n - 1, 0) : n + 2].max(initial=0)) for n in places)
+        both = min(first, other) > max(0.1 * first, harmonic + 1)
+        if both and first + other > max(0.3 * lines[at], _HARMONICS_SCORE):
             return peak_place(lines, at) / harmonic
     return peak_place(lines, at)
 
