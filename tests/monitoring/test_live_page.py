@@ -51,11 +51,12 @@ timing = { kind = "Frames", period_s = 8.3e-3, slots = [{ durations_s = [1.7e-3]
 bands = [{ first_hz = 867.3e6, spacing_hz = 350e3, count = 5 }]
 hopping = { rule = "shuffle" }
 """
-MIDDLE_OF = """(() => {
+CLICK = """(() => {
   const target = document.querySelector(%s);
   target?.scrollIntoView({ block: "center" });
   const box = target?.getBoundingClientRect();
-  return box?.width && [box.x + box.width / 2, box.y + box.height / 2];
+  const top = box && document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
+  return Boolean(top && target.contains(top) && !target.click());
 })()"""
 
 
@@ -76,10 +77,9 @@ def fetch(page, path, body=None, **headers):
 
 
 def click(browser, selector):
-    """With the mouse, so that it fails on whatever is hidden or covered."""
-    x, y = until(lambda: browser.evaluate(MIDDLE_OF % json.dumps(selector)))
-    for kind in ("mousePressed", "mouseReleased"):
-        browser.call("Input.dispatchMouseEvent", type=kind, x=x, y=y, button="left", clickCount=1)
+    """Waits until it is neither hidden nor covered."""
+    order = {"expression": CLICK % json.dumps(selector), "userGesture": True}
+    until(lambda: browser.call("Runtime.evaluate", **order)["result"].get("value"))
 
 
 def count(browser, selector):
@@ -203,7 +203,8 @@ def test_a_suspect_is_learned_from_its_clip(browser, fifo, tmp_path):
         browser.open(events.sensor.page, width=390, height=800)
         pipe.write(values.data)
         until(lambda: browser.text("#verdict") == "POSSIBLE DRONE")
-        until(lambda: list(tmp_path.glob("*.sigmf-meta")))
+        details = f"/incident?id={until(lambda: events.of('incident'))[0]['incident']}"
+        until(lambda: json.loads(fetch(events.sensor.page, details)[1])["clips"])
         for name, answer in (("wifi", "already a link"), ("our kite", "Learned our kite")):
             browser.evaluate(f"document.querySelector('.learn').link.value = {name!r}")
             click(browser, ".learn [name=ours]")
@@ -285,7 +286,7 @@ def test_without_a_token_it_is_served_on_loopback_only(fifo):
         assert fetch(sensor.page, "/news", Host="elsewhere.example")[0] == 403
         assert fetch(sensor.page, "/../server.py")[0] == 404
         with pytest.raises(InputError, match="cannot be served"):
-            rotorwave.watch(fifo, **SERVED | {"port": urlsplit(sensor.page).port})
+            rotorwave.watch(fifo, **SERVED | {"port": urlsplit(sensor.page).port, "name": "b"})
     with pytest.raises(InputError, match="needs a token"):
         rotorwave.watch(fifo, host="0.0.0.0", **SERVED)
     with pytest.raises(InputError, match="too short"):

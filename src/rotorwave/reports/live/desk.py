@@ -125,6 +125,7 @@ class Desk(Observer):
         case, store = self._case(incident), self._logbook.store
         with self._logbook.lock:
             copy = Case(case.id, dict(case.reports))
+        store.settle(0.2)
         return {"levels": store.levels(copy), "clips": store.clips(copy)}
 
     def act(self, body: bytes) -> str:
@@ -160,6 +161,7 @@ class Desk(Observer):
         return case
 
     def _learn_from(self, case: Case, name: str, *, ours: bool) -> str:
+        self._logbook.store.settle(1.0)
         clips = self._logbook.store.clips(case)
         if not (self._learn and clips):
             raise InputError("There is no clip to learn from. The sensor keeps them with --clips.")
