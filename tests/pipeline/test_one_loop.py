@@ -79,3 +79,10 @@ def test_a_stepping_receiver_hears_one_hopping_link_as_one(tmp_path):
     (emitter,) = aircraft.emitters
     assert emitter.low_hz < 2425e6 < 2455e6 < emitter.high_hz
     assert len(watched(path).of("alert")) == 1
+
+
+def test_an_aircraft_among_traffic_gives_one_alert_for_each_link_and_one_incident():
+    events = watched("sim:dji-mini-3", duration=1, pace=False)
+    links = sorted(alert["link"] for alert in events.of("alert"))
+    assert links == ["dji-droneid", "ocusync-control", "ocusync-video"]
+    assert len({alert["incident"] for alert in events.of("alert")}) == 1

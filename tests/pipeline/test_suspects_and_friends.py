@@ -122,8 +122,8 @@ def test_a_friendly_aircraft_is_logged_with_no_alarm_and_mutes_no_other(handsets
 
 @pytest.mark.parametrize("factor", [0.5, 1, 2])
 def test_a_link_at_half_or_twice_its_rate_says_to_check_it(factor, tmp_path):
-    frsky = radios(np.random.default_rng(0))["frsky"][0]
-    figures = frsky.wave, frsky.width_hz, frsky.period_ms, frsky.slots, (2438.5, 1.5, 3)
+    link = radios(np.random.default_rng(0))["ocusync-control"][0]
+    figures = link.wave, link.width_hz, link.period_ms, link.slots, (2439, 1, 3)
     path = recorded(tmp_path, "a", on_grid(np.random.default_rng(0), *figures))
     result = rotorwave.scan(path, sample_rate_hz=factor * RATE_HZ)
     assert [p.code for p in result.problems] == ["check-rate"] * (factor != 1)
