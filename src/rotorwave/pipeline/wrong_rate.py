@@ -12,6 +12,7 @@ from rotorwave.detection.emitters.clocks import MAX_PERIOD_S
 from rotorwave.detection.measurements import Measurements, Modulation
 from rotorwave.detection.naming.entries import Entry
 from rotorwave.detection.results import UNKNOWN
+from rotorwave.links import schema
 from rotorwave.pipeline.problems import Problem
 
 _FACTORS = (2.0, 0.5)
@@ -99,9 +100,16 @@ def _fits(factor: float, measured: Measurements, entry: Entry) -> bool:
             if found
             else _is_beacon(factor, measured, entry)
         )
-    periods = entry.frames.period_s / (measured.frame_s / factor)
-    ticks = max(periods, 1 / periods)
-    on_clock = round(ticks) <= len(entry.frames.slots) + 1 and math.isclose(
-        ticks, round(ticks), rel_tol=_PERIOD_TOLERANCE
+    return measured.hops == entry.hops and _on_its_clock(measured.frame_s / factor, entry.frames)
+
+
+def _on_its_clock(frame_s: float, frames: schema.Frames) -> bool:
+    """The detector may find a few of its frames as one, or the tick that all its slots lie on."""
+    ratio = max(frames.period_s / frame_s, frame_s / frames.period_s)
+    if not math.isclose(ratio, round(ratio), rel_tol=_PERIOD_TOLERANCE):
+        return False
+    ticks = [(slot.start_s - frames.slots[0].start_s) / frame_s for slot in frames.slots[1:]]
+    on_ticks = bool(ticks) and all(
+        math.isclose(tick, round(tick), rel_tol=_PERIOD_TOLERANCE) for tick in ticks
     )
-    return on_clock and measured.hops == entry.hops
+    return on_ticks or round(ratio) <= len(frames.slots) + 1
