@@ -70,6 +70,14 @@ def test_a_dc_offset_hides_no_weak_drone():
     assert seen.mode.full_name == "analog-fpv:pal"
 
 
+def test_a_strong_videos_mirror_image_is_no_second_video():
+    air = Air(20e6, 0.03, np.random.default_rng(0))
+    picture = video(0.03, air.rng, line_hz=15734, swing_hz=4e6)
+    air.add(*picture, start_s=0, offset_hz=6e6, width_hz=5e6, snr_db=30)
+    (seen,) = found_in(air.samples + 0.02 * air.samples.conj(), 20e6)[1]
+    assert seen.burst.center_hz > 0
+
+
 @pytest.mark.parametrize("side", [-1, 1])
 @pytest.mark.parametrize(("rate_hz", "offset_hz"), [(20e6, 8e6), (20e6, 10.3e6), (10e6, 4.5e6)])
 def test_droneid_is_boxed_at_the_edge_that_cuts_it(rate_hz, offset_hz, side):
@@ -134,6 +142,18 @@ def test_other_bursts_of_its_shape_are_not_ten_symbol_droneid(rows, length):
         wave = waveforms.symbols(values, np.arange(-300, 301), 1024, 72)
         air.add(wave, 15.36e6, start_s=0.001 + 0.0022 * n, offset_hz=2e6, width_hz=9e6, snr_db=20)
     assert [len(found) for found in found_in(air.samples, 20e6)] == [8, 0]
+
+
+def test_a_narrow_chirp_of_its_slope_is_not_droneid():
+    """A phone's pilot may be one, with data around it that passes for the other symbol at times."""
+    air, narrow = Air(20e6, 0.03, np.random.default_rng(0)), np.arange(130)
+    for n in range(20):
+        values = waveforms.qam((9, len(narrow)), air.rng)
+        values[3] = waveforms.zadoff_chu(600, 601)[narrow]
+        values[5, :60] = waveforms.zadoff_chu(147, 601)[:60]
+        wave = waveforms.symbols(values, narrow - 300, 1024, 72)
+        air.add(wave, 15.36e6, start_s=0.0014 * n, offset_hz=0, width_hz=2e6, snr_db=15)
+    assert not found_in(air.samples, 20e6)[1]
 
 
 def test_wifi_packets_of_its_shape_are_not_ten_symbol_droneid():

@@ -18,6 +18,8 @@ from rotorwave.links.schema import FmVideo
 SEARCH_EVERY_S = 0.16
 # A picture moves its power about; only a burst this far above its mean is another signal.
 _PICTURE_SWING = 20.0
+# A strong video's skirts, aliases and mirror image have its line rate, and are this much weaker.
+_GHOST_RATIO = 300.0
 
 
 class VideoSearch:
@@ -60,6 +62,10 @@ class VideoSearch:
                 f"({mode.name.upper()}), {burst.shape}"
             )
             self._videos.append(Sighting(burst, mode, found.score / line_rate.MIN_SCORE, evidence))
+        strongest = max((seen.burst.snr for seen in self._videos), default=0.0)
+        self._videos = [
+            seen for seen in self._videos if strongest < _GHOST_RATIO * max(seen.burst.snr, 0.03)
+        ]
 
     def during(self, batch: Batch) -> list[Sighting]:
         return [seen._replace(burst=during(seen.burst, batch, self._grid)) for seen in self._videos]

@@ -33,6 +33,11 @@ MIN_VISIBLE_SHARE = 0.4
 # 45 exp(-44). With 10¹⁰ pairs of time and frequency in a second, that is once in a year. The share
 # turns away a chirp that comes alone.
 _MIN_SCORE, NEEDED_SCORE, _MIN_SHARE = 14.0, 44.0, 0.2
+# A phone's pilot may be a true chirp, and the other symbol then has some 10⁴ places to pass by
+# chance. But noise moves the roots of a beacon's two scores apart by only 1, as a rule.
+_MOST_APART, _ENOUGH_BESIDE_A_CHIRP = 2.3, 25.0
+# And a beacon's chirp fills its band. One that is barely in view has 0.63 of it in one quarter.
+_MOST_IN_A_QUARTER = 0.85
 
 
 class Chirp(NamedTuple):
@@ -140,10 +145,11 @@ class ReferenceSearch:
         row, at = np.unravel_index(both.argmax(), both.shape)
         center_hz = shifts[row] * bin_hz + self._slope * times_s[at]
         center_hz = (center_hz + rate_hz / 2) % rate_hz - rate_hz / 2
-        scores, center_hz = self._scores(samples[at:], center_hz, rate_hz)
-        if min(scores) < max(_MIN_SCORE, _MIN_SHARE * max(scores)):
+        scores, center_hz, concentration = self._scores(samples[at:], center_hz, rate_hz)
+        alike = min(max(math.sqrt(max(scores)) - _MOST_APART, 0) ** 2, _ENOUGH_BESIDE_A_CHIRP)
+        if min(scores) < max(_MIN_SCORE, _MIN_SHARE * max(scores), alike):
             return None
-        if sum(scores) < NEEDED_SCORE:
+        if sum(scores) < NEEDED_SCORE or concentration > _MOST_IN_A_QUARTER:
             return None
         share = min(max(scores) / self.waveform.subcarriers, 0.999)
         center_hz *= -1 if chirp.mirrored else 1
@@ -152,10 +158,11 @@ class ReferenceSearch:
 
     def _scores(
         self, samples: Samples, center_hz: float, rate_hz: float
-    ) -> tuple[tuple[float, ...], float]:
+    ) -> tuple[tuple[float, ...], float, float]:
         """Each symbol's squared correlation with its reference, times the subcarriers.
 
-        Also the centre, which lies beyond the band's other edge if the subcarriers are found there.
+        Also the centre, which lies beyond the band's other edge if the subcarriers are found there,
+        and the largest share of the chirp's correlation that a quarter of the band holds.
         """
         length = self._symbols.shape[1]
         centered = shift_frequency(samples, shift_hz=-center_hz, sample_rate_hz=rate_hz)
@@ -171,7 +178,10 @@ class ReferenceSearch:
         scores = np.abs(products.sum(axis=1)) ** 2 / ((np.abs(products) ** 2).sum(axis=1) + 1e-30)
         wrapped = abs(center_hz + offsets_hz[inside]) > rate_hz / 2
         near, far = (np.abs(products[:, side].sum(axis=1)).sum() for side in (~wrapped, wrapped))
-        return tuple(scores.tolist()), center_hz - math.copysign(rate_hz, center_hz) * (far > near)
+        center_hz -= math.copysign(rate_hz, center_hz) * (far > near)
+        running, quarter = np.fft.fftshift(products[0]).cumsum(), products.shape[1] // 4
+        most = np.abs(running[quarter:] - running[:-quarter]).max()
+        return tuple(scores.tolist()), center_hz, float(most / (abs(running[-1]) + 1e-30))
 
     def _sweep(self, times_s: Doubles) -> Samples:
         return np.exp(-1j * np.pi * self._slope * times_s**2).astype(np.complex64)
