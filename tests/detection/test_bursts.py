@@ -10,7 +10,7 @@ from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.results import MAX_DETECTIONS, Detection, Sightings
 
 RATE_HZ = 10e6
-BLOCK_S = CellGrid(RATE_HZ).block_samples / RATE_HZ
+BLOCK_S = CellGrid(RATE_HZ).batch_samples / RATE_HZ
 
 
 @pytest.fixture

@@ -53,7 +53,7 @@ class Intake:
         self.trouble: str | None = None
         self._warnings: list[str] = []
         rate_hz = source.sample_rate_hz
-        self._block_samples = CellGrid(rate_hz).block_samples
+        self._block_samples = CellGrid(rate_hz).batch_samples
         self._capacity = min(
             buffer_mb * 1e6 / source.sample_format.sample_bytes,
             (_LIVE_BACKLOG_S if source.live else _PATIENT_BACKLOG_S) * rate_hz,

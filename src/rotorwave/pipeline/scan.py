@@ -135,7 +135,7 @@ def scan_recording(
         voter = model and running.enter_context(
             model.stream(stream.name, rate_hz, stream.sample_format)
         )
-        blocks = read_blocks(recording, CellGrid(rate_hz).block_samples)
+        blocks = read_blocks(recording, CellGrid(rate_hz).batch_samples)
         position = 0
         for block in running.enter_context(closing(blocks)):
             pipeline.feed(block)

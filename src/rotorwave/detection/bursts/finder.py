@@ -67,6 +67,9 @@ class BurstFinder:
             boxes["stop"][:known] > self._unfinished["start"].clip(first) + 2
         )
         boxes[:known], real[:known] = _joined(self._unfinished, boxes[:known], going_on), True
+        # What was still on, and has no fit now, has sunk into the floor.
+        sunk = ~going_on & (boxes["stop"][:known] > first + _COLUMNS_AHEAD // 2)
+        boxes["stop_hidden"][:known] |= sunk
         real = join_sweeps(boxes, real, self._widths.wide, self._widths.tone, blanks)
         lasting = (boxes["stop"] - boxes["start"]) * self._grid.column_s > LONGEST_BURST_S
         unfinished = real & (boxes["stop"] > last) & ~lasting

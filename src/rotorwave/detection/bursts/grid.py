@@ -45,8 +45,6 @@ class CellGrid:
     def batch_samples(self) -> int:
         return BATCH_COLUMNS * self.column_samples
 
-    block_samples = batch_samples
-
     def edge_hz(self, bin_index: float) -> float:
         """The offset from the centre frequency at which a bin begins."""
         return (min(max((bin_index - 0.5) / self.bins, 0), 1) - 0.5) * self.sample_rate_hz

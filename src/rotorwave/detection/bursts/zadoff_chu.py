@@ -88,7 +88,7 @@ class ReferenceSearch:
         self._factor = math.ceil(1.9 * self.width_hz / sample_rate_hz)
 
     def chirps(self, batch: Batch, *, most: int, mirrored: bool = False) -> list[Chirp]:
-        """The strongest chirps. ``mirrored`` looks with I and Q swapped."""
+        """The strongest chirps. ``mirrored`` searches with I and Q swapped."""
         length = len(self._window)
         # Mirroring the window instead of the samples mirrors only where the tone falls.
         window = self._window.conj() if mirrored else self._window
