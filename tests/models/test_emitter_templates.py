@@ -109,6 +109,12 @@ def test_two_videos_are_two_aircraft_unless_one_follows_the_other(fitted):
     assert [len(x.rows) for x in fitted.templates.assess(table).named] == [2]
 
 
+def test_a_hopper_is_known_by_its_reply_unless_that_length_is_another_class(fitted):
+    reply = changed(KEYED, burst_s=6e-4)
+    assert fitted.labels(reply) == [("keyed", [0])]
+    assert Fitted({"keyed": [KEYED], "brief": [reply]}).labels(reply) == [("brief", [0])]
+
+
 def test_a_link_that_two_classes_share_leaves_just_those_to_the_band(fitted):
     verdict = fitted.verdict(CONTROL)
     assert not verdict.named

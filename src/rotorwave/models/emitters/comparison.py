@@ -37,6 +37,7 @@ _PERIOD_SHARE, _RATE_SHARE, _LINE_RATE_SHARE = 0.002, 0.008, 0.001
 _DEVIATION_SHARE, _SPACING_SHARE = 0.1, 0.01
 # Of figures that differ as they would if the receiver had missed part of the emitter.
 _CUT_OFF_COST, _SAME_FRAME_COST, _HOPPER_MULTIPLE_COST, _MULTIPLE_COST = 3.0, 4.0, 5.0, 7.7
+_OTHER_END_COST = 5.0
 _NAMED = [Status.TRAFFIC, Status.DRONE]
 _SHARP_EDGED = [MODULATIONS.index(kind) for kind in ("ofdm", "lora")]
 
@@ -107,17 +108,20 @@ def _timing_costs(a: Figures, b: Figures) -> Iterator[tuple[_Weight, Doubles]]:
     def lengths(one: Doubles, other: Doubles) -> Doubles:
         return _gaussian(one, other, _BURST_SHARE, _TIME_S)
 
+    period = _gaussian(a.period_s, b.period_s, _PERIOD_SHARE)
     # Which of two lengths is the commoner is a matter of chance.
     same = lengths(a.burst_s, b.burst_s)
     swapped = lengths(a.burst_s, b.other_burst_s), lengths(a.other_burst_s, b.burst_s)
     crossed = np.fmin(*swapped) < same
-    yield _BURST, np.where(crossed, np.fmin(*swapped), same)
+    burst = np.where(crossed, np.fmin(*swapped), same)
+    # A hopping link is measured by whichever end is heard better, if both fit in its period.
+    ends = (a.hops * b.hops > 0) & (period < _PERIOD.gain) & (a.burst_s + b.burst_s < a.period_s)
+    yield _BURST, np.where(ends, np.minimum(burst, _OTHER_END_COST), burst)
     yield (
         _OTHER_BURST,
         np.where(crossed, np.maximum(*swapped), lengths(a.other_burst_s, b.other_burst_s)),
     )
 
-    period = _gaussian(a.period_s, b.period_s, _PERIOD_SHARE)
     frame = _gaussian(a.frame_s, b.frame_s, _PERIOD_SHARE) + _SAME_FRAME_COST
     # With few of a hopper's packets in view, a multiple or a divisor may pass for its period.
     multiple = np.fmin(
