@@ -9,13 +9,14 @@ from scipy.sparse.csgraph import connected_components
 from rotorwave.datasets.class_names import is_background, is_harmless
 from rotorwave.dsp.types import Indices, Mask
 from rotorwave.features.emitters import EmitterTable, Status
-from rotorwave.models.emitters.comparison import compare
+from rotorwave.models.emitters.comparison import Comparison, compare
 from rotorwave.models.emitters.templates import FRAGMENT, ROOM, Templates
 
 # These bound the model file and the time to fit.
 _MOST_RECORDINGS, _MOST_EMITTERS = 30, 8
 # An emitter belongs to a class if it is in this share of the class's recordings.
 _USUAL = 0.5
+_NO_CONFLICT = 0.4
 # A narrower emitter that keeps to one channel may be any gadget.
 _VIDEO_WIDTH_HZ = 2.5e6
 # Recordings' worth of belief, before any is tried, that a match is right and that it is not.
@@ -36,7 +37,7 @@ def fit_templates(
     table = _without_false_cuts(table)
     found = compare(table, table)
     # One of which too little was measured would not even be recognised as itself.
-    own = _own_emitters(table, found.agree, recordings, targets, classes) & found.agree.diagonal()
+    own = _own_emitters(table, found, recordings, targets, classes) & found.agree.diagonal()
     owners = np.where(own, targets[recordings], -1)
     roles = _roles(table, found.resemble & (owners[:, None] == owners), own)
     members = [np.flatnonzero(roles == role) for role in range(roles.max(initial=ROOM) + 1)]
@@ -94,9 +95,15 @@ def _without_false_cuts(table: EmitterTable) -> EmitterTable:
 
 
 def _own_emitters(
-    table: EmitterTable, agree: Mask, recordings: Indices, targets: Indices, classes: Sequence[str]
+    table: EmitterTable,
+    found: Comparison,
+    recordings: Indices,
+    targets: Indices,
+    classes: Sequence[str],
 ) -> Mask:
     owners, sizes = targets[recordings], np.bincount(targets, minlength=len(classes)).clip(1)
+    # Classes may differ by no more than a class's own measurements may err.
+    agree = found.agree & ((owners[:, None] == owners) | (found.conflict < _NO_CONFLICT))
     heard_in = agree @ (recordings[:, None] == np.arange(len(targets)))
     heard_in[np.arange(len(table)), recordings] = True
     counts = heard_in.astype(int) @ (targets[:, None] == np.arange(len(classes)))

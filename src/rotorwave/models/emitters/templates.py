@@ -208,8 +208,11 @@ class _Search:
 
 
 def _ghosts(table: EmitterTable) -> Mask:
-    """A link's collided bursts are wider than the rest, and may pass for a sparse second link."""
+    """Sparse trains on a busier one's clock: its collided bursts, or a hopper's replies."""
     figures = table.figures
     same_clock = abs(figures.period_s[:, None] / figures.period_s - 1) < _SAME_PERIOD
-    busier = figures.airtime_s > 2 * figures.airtime_s[:, None]
-    return (same_clock & busier).any(axis=1) & (figures.hops == 0) & (figures.fill < _GHOST_FILL)
+    busier = same_clock & (figures.airtime_s > 2 * figures.airtime_s[:, None])
+    collided = busier.any(axis=1) & (figures.hops == 0) & (figures.fill < _GHOST_FILL)
+    sparser = figures.fill[:, None] < _GHOST_FILL * figures.fill
+    other_length = ~np.isclose(figures.burst_s[:, None], figures.burst_s, rtol=0.1)
+    return collided | (busier & sparser & other_length).any(axis=1)
