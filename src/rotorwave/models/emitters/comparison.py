@@ -37,14 +37,14 @@ _PERIOD_SHARE, _RATE_SHARE, _LINE_RATE_SHARE = 0.002, 0.008, 0.001
 _DEVIATION_SHARE, _SPACING_SHARE = 0.1, 0.01
 # Of figures that differ as they would if the receiver had missed part of the emitter.
 _CUT_OFF_COST, _SAME_FRAME_COST, _HOPPER_MULTIPLE_COST, _MULTIPLE_COST = 3.0, 4.0, 5.0, 7.7
-_OTHER_END_COST = 5.0
+_OTHER_END_COST, _WIDENED_COST, _WIDENED_SHARE = 5.0, 2.5, 0.1
 _NAMED = [Status.TRAFFIC, Status.DRONE]
 _SHARP_EDGED = [MODULATIONS.index(kind) for kind in ("ofdm", "lora")]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Each of some emitters against each of some others.
+    """Each of some emitters that were heard against each of some that are known.
 
     ``evidence`` is the log-likelihood ratio of one make against chance, and ``cost`` how far that
     falls short of identical figures. ``conflict`` sums the figures that speak against one make.
@@ -85,6 +85,9 @@ def _total(terms: Iterable[tuple[_Weight, Doubles]]) -> Doubles:
 
 def _waveform_costs(a: Figures, b: Figures) -> Iterator[tuple[_Weight, Doubles]]:
     width = _width_cost(a, b)
+    # Bursts that touch their neighbours make a link seem wider, but never narrower.
+    excess = np.log(a.width_hz / b.width_hz)
+    width = np.where(excess > 0, np.minimum(width, _WIDENED_COST + excess / _WIDENED_SHARE), width)
     hidden = np.where(a.width_hz < b.width_hz, a.truncated, b.truncated) > 0
     yield _WIDTH, np.where(hidden, np.minimum(width, _CUT_OFF_COST), width)
     yield (

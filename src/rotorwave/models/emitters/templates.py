@@ -213,6 +213,7 @@ def _ghosts(table: EmitterTable) -> Mask:
     same_clock = abs(figures.period_s[:, None] / figures.period_s - 1) < _SAME_PERIOD
     busier = same_clock & (figures.airtime_s > 2 * figures.airtime_s[:, None])
     collided = busier.any(axis=1) & (figures.hops == 0) & (figures.fill < _GHOST_FILL)
-    sparser = figures.fill[:, None] < _GHOST_FILL * figures.fill
+    packets = figures.airtime_s / figures.burst_s
+    sparser = packets[:, None] < _GHOST_FILL * packets
     other_length = ~np.isclose(figures.burst_s[:, None], figures.burst_s, rtol=0.1)
     return collided | (busier & sparser & other_length).any(axis=1)
