@@ -3,7 +3,7 @@
 python benchmarks/signature_real.py DATA SEED MODEL[,key=value...]...
 
 Every score is by recording, over five folds. The targets are those of `signature`. SEED draws the
-stand-ins for other sittings; 1 is for development. `signature` takes about 3 CPU-minutes.
+stand-ins for other sittings; 1 is for development. `signature` takes about 2 CPU-minutes.
 """
 
 import sys

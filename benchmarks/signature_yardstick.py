@@ -4,7 +4,8 @@ python benchmarks/signature_yardstick.py SEED MODEL[,key=value...]...
 
 Each model learns five quiet recordings of each class. A test recording is right if `scan` gives
 its aircraft their labels and gives no other; `unknown` is wrong. SEED draws the unlisted links and
-every recording; 1 to 3 are for development. `signature` and `psd-lda` take about 5 CPU-minutes.
+every recording; those under 13 were used in development. `signature` and `psd-lda` take about
+3 CPU-minutes, and 2 GB of temporary space.
 """
 
 import sys
