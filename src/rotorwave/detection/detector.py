@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 from rotorwave.detection.bursts.stream import BatchResult, BurstStream
 from rotorwave.detection.emitters.sorter import Sorter
+from rotorwave.detection.reporter import Reporter
 from rotorwave.detection.results import Detection
-from rotorwave.detection.roster import Roster
 from rotorwave.detection.steady import SteadySignals
 from rotorwave.dsp.types import Floats, Samples
 from rotorwave.links import Link, link_table
@@ -34,7 +34,7 @@ class Detector:
 
     The result depends on the samples alone, not on how they are cut into blocks or on the number
     of cores. Memory is bounded. A drone's burst is returned within five blocks of about 40 ms once
-    its link is confirmed; others may be held back for `roster.HOLD_S`, so they come out of order.
+    its link is confirmed; others may be held back for `reporter.HOLD_S`, so they come out of order.
 
     Examples
     --------
@@ -68,7 +68,7 @@ class Detector:
         self.searched_samples = self.damaged_samples = 0
         self._start_s, self._on_batch = start_s, on_batch
         self._steady, self._sorter = SteadySignals(grid), Sorter(grid, center_frequency_hz)
-        self._roster = Roster(
+        self._reporter = Reporter(
             self._sorter,
             links,
             center_frequency_hz=center_frequency_hz,
@@ -96,7 +96,7 @@ class Detector:
         """End the stream, and return all that was held back."""
         detections = [d for result in self._stream.pause() for d in self._take(result)]
         self.close()
-        return detections + self._roster.report(self._now_s, last=True)
+        return detections + self._reporter.report(self._now_s, last=True)
 
     def close(self) -> None:
         self._stream.close()
@@ -119,12 +119,12 @@ class Detector:
             busy = bool(result.sightings or bursts)
             values = result.batch.values
             self._on_batch(SearchedBatch(*times_s, values, result.cells, result.floor, busy))
-        detections = [self._roster.report_sighting(seen) for seen in result.sightings]
+        detections = [self._reporter.report_sighting(seen) for seen in result.sightings]
         if self._now_s >= self._reported_s + _REPORT_EVERY_S:
             detections += self._report()
         return detections
 
     def _report(self) -> list[Detection]:
-        detections, self._reported_s = self._roster.report(self._now_s), self._now_s
+        detections, self._reported_s = self._reporter.report(self._now_s), self._now_s
         self._sorter.forget(self._now_s)
         return detections

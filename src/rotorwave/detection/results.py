@@ -81,8 +81,8 @@ class Detection:
 
 def _shape_of(d: Detection) -> tuple[int, ...]:
     """Width and length in steps of about a tenth, of which there are only so many."""
-    sizes = d.high_hz - d.low_hz, d.stop_s - d.start_s
-    return tuple(round(10 * math.log(max(size, 1e-9))) for size in sizes)
+    width_hz, length_s = d.high_hz - d.low_hz + 1e-9, abs(d.stop_s - d.start_s) + 1e-9
+    return round(10 * math.log(width_hz)), round(10 * math.log(length_s))
 
 
 def _name_of(d: Detection) -> tuple[str, bool, bool]:

@@ -78,7 +78,10 @@ class SteadySignals:
             likely=self._likely,
         )
         self._likely = analysis.decided_by
-        return any(one.score > 2 * SHOWN for one in analysis.estimates)
+        return any(
+            one.score > 2 * SHOWN and one.modulation.kind in ("ofdm", "dsss")
+            for one in analysis.estimates
+        )
 
 
 def _loud_spells(result: BatchResult, band: Burst, grid: CellGrid) -> list[Burst]:

@@ -101,7 +101,8 @@ class Deinterleaver:
 
     def _refit(self, track: Track) -> None:
         track.shape = Shape.of(track.bursts)
-        track.refit_count = track.count + 1 + min(track.count // 4, 12)
+        track.length_slack_s = track.shape.length_slack_s(self._grid)
+        track.refit_count = track.count + 1 + min(track.count // 2, 24)
         if track.clock:
             _, starts_s = track.starts_s()
             ticks = track.clock.ticks(starts_s)
@@ -144,6 +145,7 @@ class Deinterleaver:
         family = sorted(family, key=lambda burst: burst.start_s)[-MAX_BURSTS:]
         found = self._best_trains(family, shape, old)
         if found and len(self.trains) < _MAX_TRAINS:
+            found = _without_predecessors(found)
             self._replace(old, found, loose)
         # Searches grow rarer as the bursts grow many, and rarer still once a train has them.
         for track in (seed, *self.trains):
@@ -194,7 +196,7 @@ class Deinterleaver:
                 return
             clock, members = _one_transmitters(clock, starts_s[members], members)
             train = Track([bursts[i] for i in members], clock)
-            train.hops = hops
+            train.hops, train.length_slack_s = hops, train.shape.length_slack_s(self._grid)
             yield train
             taken = set(train.bursts)
             bursts = [burst for burst in bursts if burst not in taken]
@@ -209,27 +211,26 @@ class Deinterleaver:
         self.trains = [train for train in self.trains if train not in old]
         taken: set[Burst] = set()
         for train in found:
-            taken.update(train.bursts)
+            taken.update(train.bursts, train.earlier)
         for train in found:
             train.bursts = self._gather(train, [burst for burst in left if burst not in taken])
             taken.update(train.bursts)
-            heir = max(
-                old, key=lambda o: sum(was_in.get(b) is o for b in train.bursts), default=None
-            )
-            if heir and any(was_in.get(burst) is heir for burst in train.bursts):
+            own = [*train.earlier, *train.bursts]
+            heir = max(old, key=lambda one: sum(was_in.get(b) is one for b in own), default=None)
+            if heir and any(was_in.get(burst) is heir for burst in own):
                 old = [other for other in old if other is not heir]
                 heir.count += sum(was_in.get(burst) is not heir for burst in train.bursts)
                 heir.bursts, heir.clock, heir.hops = train.bursts, train.clock, train.hops
                 train = heir
             train.count = max(train.count, len(train.bursts))
-            own = set(train.bursts)
-            train.unreported = [burst for burst in train.bursts if burst in unreported] + [
-                burst for burst in train.unreported if burst not in was_in
-            ]
-            known = {burst for burst, _ in train.analyses}
-            train.add_analyses([(b, one) for b, one in analyses.items() if b in own - known])
+            train.earlier = []
+            waiting = [burst for burst in train.unreported if burst not in was_in]
+            train.unreported = waiting + [burst for burst in own if burst in unreported]
+            fresh = set(own).difference(burst for burst, _ in train.analyses)
+            train.add_analyses([(burst, one) for burst, one in analyses.items() if burst in fresh])
             self._refit(train)
             self.trains.append(train)
+        first = self.trains[-len(found)]
         # A hop at the band's edge also keeps a clock of its own, on one channel.
         self.trains.sort(key=lambda train: not train.hops)
         for track in loose:
@@ -243,7 +244,11 @@ class Deinterleaver:
             track.bursts.sort(key=lambda burst: burst.start_s)
             track.unreported += [burst] * (burst in unreported)
         for train in old:
-            train.bursts = []
+            train.bursts, train.unreported = [], [b for b in train.unreported if b not in was_in]
+        # What has waited longer than its track remembers goes with the rest of its shape.
+        for track in (track for track in (*old, *loose) if not track.bursts):
+            first.unreported += track.unreported
+            track.unreported = []
         self._loose = {cell: track for cell, track in self._loose.items() if track.bursts}
 
     def _gather(self, train: Track, others: list[Burst]) -> list[Burst]:
@@ -252,6 +257,18 @@ class Deinterleaver:
         train.bursts = [Burst(-math.inf, -math.inf, 0, 0, 0)]
         claimed = [b for b in others if b.stop_s > since_s and train.claims(b, self._grid)]
         return sorted(own + claimed, key=lambda burst: burst.start_s)
+
+
+def _without_predecessors(trains: list[Track]) -> list[Track]:
+    """Lost samples and restarts move a clock's phase. Its train then goes on from the new one."""
+    for train in trains:
+        for later in (other for other in trains if other.bursts and other is not train):
+            assert train.clock
+            assert later.clock
+            same = abs(later.clock.period_s / train.clock.period_s - 1) < 1e-3
+            if same and train.bursts and later.bursts[0].start_s > train.last_s:
+                later.earlier, train.bursts = later.earlier + train.earlier + train.bursts, []
+    return [train for train in trains if train.bursts]
 
 
 def _one_transmitters(clock: Clock, starts_s: Doubles, members: Indices) -> tuple[Clock, Indices]:

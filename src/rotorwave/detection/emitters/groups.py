@@ -36,6 +36,11 @@ class Group:
         return sum(track.count for track in self.tracks)
 
     @property
+    def shows_something(self) -> bool:
+        """Whether it has more than a shape to be named by."""
+        return bool(self.modulation or self.tracks[0].clock or self.carrier)
+
+    @property
     def area(self) -> float:
         """Seconds times hertz, of all its bursts so far."""
         return sum(t.count * t.shape.length_s * t.shape.width_hz for t in self.tracks)
@@ -57,7 +62,7 @@ class Group:
         return low_hz < center_hz < high_hz
 
     def span_hz(self) -> tuple[float, float]:
-        bursts = [burst for track in self.tracks for burst in track.bursts[-8:]]
+        bursts = [burst for track in self.tracks[:16] for burst in track.bursts[-8:]]
         return min(burst.low_hz for burst in bursts), max(burst.high_hz for burst in bursts)
 
 

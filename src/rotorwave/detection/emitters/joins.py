@@ -11,6 +11,9 @@ from rotorwave.detection.emitters.groups import Group, same_level, same_modulati
 from rotorwave.detection.emitters.schedulers import join_cells, join_grants
 from rotorwave.detection.emitters.tracks import Shape, Track
 
+# One crystal, fitted at two times, differs by this much.
+_DRIFT = 5e-6
+
 
 def group_tracks(
     tracks: Sequence[Track], carriers: Sequence[Carrier], grid: CellGrid
@@ -27,7 +30,7 @@ def group_tracks(
         ),
     ):
         if not (track.clock or track.modulation):
-            unmeasured.append(track)
+            unmeasured += [track] * bool(track.unreported)
         elif group := next((group for group in groups if _joins(track, group, grid)), None):
             group.tracks.insert(0 if _is_unspoilt(track, group) else len(group.tracks), track)
             group.modulation = group.modulation or track.modulation
@@ -38,7 +41,10 @@ def group_tracks(
     hosts = sorted(groups, key=lambda group: -len(group.tracks))
     in_cells = {track for group in groups for track in group.strays}
     for track in (track for track in unmeasured if track not in in_cells):
-        if host := next((group for group in hosts if _resembles(track, group, grid)), None):
+        # No piece is much wider than the whole.
+        least_hz = (track.shape.width_hz - grid.bin_hz) / 2
+        near = (group for group in hosts if group.shape.width_hz > least_hz or group.scheduled)
+        if host := next((group for group in near if _resembles(track, group, grid)), None):
             (host.strays if host.modulation or host.tracks[0].clock else host.tracks).append(track)
         else:
             groups.append(Group([track], None))
@@ -63,13 +69,14 @@ def _joins(track: Track, group: Group, grid: CellGrid) -> bool:
     alike = same_modulation(track.modulation, group.modulation)
     if track.modulation and group.modulation and not alike:
         return False
+    if _is_same_hopper(track, group):
+        return True
     if track.steady != main.steady or not _same_place(main.shape, track.shape, grid):
         return False
     if main.shape.fixed:
         return alike or _same_clock(track, main)
     if not main.clock:
         return alike and same_level(main.shape, track.shape) and main.in_carrier == track.in_carrier
-    # Another length in the same slots, or a reply in between.
     return _same_clock(track, main) and (
         _keeps_time(track, group) or any(_answers(track, other) for other in group.tracks)
     )
@@ -82,6 +89,19 @@ def _is_unspoilt(track: Track, group: Group) -> bool:
         track.hops
         and track.shape.length_s < main.shape.length_s
         and 2 * track.count > main.count
+        and _keeps_time(track, group)
+    )
+
+
+def _is_same_hopper(track: Track, group: Group) -> bool:
+    """A change of level gives a hopper's boxes another width, and some links have two lengths."""
+    main = group.tracks[0]
+    widths_hz = sorted((track.shape.width_hz, main.shape.width_hz))
+    return (
+        main.hops
+        and not track.shape.fixed
+        and (widths_hz[1] < 2 * widths_hz[0] or track.is_debris)
+        and _same_clock(track, main)
         and _keeps_time(track, group)
     )
 
@@ -101,7 +121,7 @@ def _same_clock(one: Track, other: Track) -> bool:
     slow, fast = sorted((one.clock, other.clock), key=lambda clock: -clock.period_s)
     ratio = round(slow.period_s / fast.period_s)
     error_s = math.hypot(slow.period_error_s, ratio * fast.period_error_s)
-    return abs(slow.period_s - ratio * fast.period_s) < 4 * error_s
+    return abs(slow.period_s - ratio * fast.period_s) < 4 * error_s + _DRIFT * slow.period_s
 
 
 def _answers(track: Track, other: Track) -> bool:

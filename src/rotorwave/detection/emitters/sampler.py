@@ -1,5 +1,6 @@
 """Choosing the few bursts whose modulation is worth estimating."""
 
+from bisect import bisect
 from collections.abc import Sequence
 
 from rotorwave.detection.bursts.burst import Burst
@@ -12,7 +13,7 @@ from rotorwave.detection.waveforms.analysis import analyse
 # Analyses as (at once, then per second). Trains and loose bursts cannot starve each other.
 _FOR_TRAINS, _FOR_LOOSE = (60.0, 20.0), (60.0, 15.0)
 # A track has this many analyses in quick succession: if they agree, and if they show nothing.
-_ENOUGH, _MOST = 2, 7
+_ENOUGH, _ENOUGH_OF_A_TRAIN, _MOST = 2, 4, 7
 # After those it has one this often: a train, and loose bursts, whose transmitter may change.
 _TRAIN_EVERY_S, _LOOSE_EVERY_S = 2.0, 0.5
 
@@ -28,7 +29,8 @@ class Sampler:
         """Analyse some of the batch's bursts, for the tracks that most need it."""
         queues = []
         for track in tracks:
-            if track.last_s > result.start_s and _is_due(track):
+            affordable = self._budgets[bool(track.clock)].left(result.stop_s) >= 1
+            if affordable and track.last_s > result.start_s and _is_due(track):
                 fresh = [b for b in track.bursts[-_MOST:] if b.stop_s > result.start_s]
                 known = {burst for burst, _ in track.analyses}
                 fresh = [burst for burst in fresh if burst not in known]
@@ -59,7 +61,8 @@ class Sampler:
 
 
 def _is_due(track: Track) -> bool:
-    wanted = _ENOUGH if track.modulation or not track.bursts[-1].whole else _MOST
+    enough = _ENOUGH_OF_A_TRAIN if track.clock else _ENOUGH
+    wanted = enough if track.modulation or not (track.clock or track.bursts[-1].whole) else _MOST
     every_s = _TRAIN_EVERY_S if track.clock else _LOOSE_EVERY_S
     return len(track.analyses) < wanted or track.last_s > track.analysed_s + every_s
 
@@ -67,5 +70,5 @@ def _is_due(track: Track) -> bool:
 def _need(track: Track, carriers: Sequence[Carrier]) -> float:
     if any(one.low_hz < track.shape.center_hz < one.high_hz for one in carriers):
         return 0.0
-    waiting = sum(burst.stop_s > track.analysed_s for burst in track.bursts)
+    waiting = len(track.bursts) - bisect(track.bursts, track.analysed_s, key=lambda b: b.stop_s)
     return waiting * track.shape.length_s**0.5 * (1 if track.bursts[-1].whole else 0.1)

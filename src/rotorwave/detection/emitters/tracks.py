@@ -75,8 +75,11 @@ class Track:
     def __init__(self, bursts: Sequence[Burst], clock: Clock | None = None) -> None:
         self.bursts, self.clock = list(bursts), clock
         self.unreported: list[Burst] = []
+        # While it is being formed: its bursts from before its clock's phase jumped.
+        self.earlier: list[Burst] = []
         self.shape = Shape.of(bursts)
         self.hops = self.in_carrier = False
+        self.length_slack_s = 0.0
         # A train that the table shows to be another slot of this one's frame.
         self.partner: Track | None = None
         self.first_s = bursts[0].start_s
@@ -140,12 +143,13 @@ class Track:
         """Whether the burst is this train's next, or what a collision has left of it."""
         shape, clock = self.shape, self.clock
         assert clock
+        # Most bursts fail the first of these.
+        excess_s, slack_s = burst.stop_s - burst.start_s - shape.length_s, self.length_slack_s
+        if excess_s > slack_s or (excess_s < -slack_s and burst.whole):
+            return False
         if not (shape.has_width(burst.width_hz, grid) or (burst.cut and self.hops)):
             return False
         if not (self.hops or shape.has_channel(burst.center_hz)):
-            return False
-        excess_s, slack_s = burst.duration_s - shape.length_s, shape.length_slack_s(grid)
-        if excess_s > slack_s or (burst.whole and excess_s < -slack_s):
             return False
         if burst.width_hz > 2 * shape.width_hz or burst.start_s < self.last_s - slack_s:
             return False

@@ -24,7 +24,7 @@ _HARMLESS_ODDS = math.log(10)
 _PLAUSIBLE_SCORE = math.log(3.5)
 # One burst can be anything: the piece of another, or a lone packet.
 _MIN_DRONE_BURSTS = 2
-_LISTED_CANDIDATES = 4
+_SHOWN_CANDIDATES, _LISTED_CANDIDATES, _NEAREST_ENTRIES = 2, 4, 24
 
 
 class _Scored(NamedTuple):
@@ -51,6 +51,7 @@ class Verdict:
 class Comparison:
     def __init__(self, links: Mapping[str, Link]) -> None:
         self._links = links
+        self._by_width: dict[int, list[Entry]] = {}
 
     @cached_property
     def entries(self) -> list[Entry]:
@@ -74,8 +75,10 @@ class Comparison:
         lead = best.odds - rivals[0].odds if rivals else math.inf
         if not (emitter.clock or emitter.vote.bursts or emitter.is_cell):
             reason = "it shows neither a modulation nor a clock, and a shape alone is no evidence"
-        elif best.score < needed - allowance:
+        elif best.score < needed - allowance or terms.IMPOSSIBLE in best.values:
             reason = f"the best, {link.name}, scores {best.score:.1f} and needs {needed:.1f}"
+            if best.score >= needed:
+                reason = f"one figure rules out even the best, {link.name}"
         elif lead < MARGIN - allowance:
             reason = f"{link.name} leads {rivals[0].entry.link.name} by under {MARGIN:.1f}"
         elif link.drone and not emitter.clock and shown < _MIN_DRONE_BURSTS:
@@ -105,22 +108,50 @@ class Comparison:
 
     def _ranked(self, emitter: Profile) -> list[_Scored]:
         """Each link's best mode, the likeliest link first."""
-        # No other figure makes up for both of these, and most entries miss one of them.
-        near = [
-            entry
-            for entry in self.entries
-            if terms.width(emitter, entry) > terms.IMPOSSIBLE or emitter.is_cell
-        ]
-        nearer = [entry for entry in near if terms.modulation(emitter, entry) > terms.IMPOSSIBLE]
-        rivals = {entry.link.name: entry for entry in reversed(near or self.entries)}
-        shown = len({entry.link.name for entry in nearer})
         best: dict[str, _Scored] = {}
-        for entry in nearer + list(rivals.values())[: max(0, 3 - shown) * 2]:
-            values = tuple(term(emitter, entry) for term in terms.TERMS)
-            scored = _Scored(entry, sum(values), values)
-            if entry.link.name not in best or scored.score > best[entry.link.name].score:
-                best[entry.link.name] = scored
+        # Most entries are ruled out by a figure or two, and are scored in full only if all are.
+        for limit in (1, len(terms.TERMS)):
+            for entry in self._as_wide(emitter) if limit == 1 else self._nearest(emitter, best):
+                scored = _score(emitter, entry, most_ruled_out=limit - 1)
+                known = best.get(entry.link.name)
+                if scored and not (known and known.score >= scored.score):
+                    best[entry.link.name] = scored
         return sorted(best.values(), key=lambda scored: -scored.odds)
+
+    def _as_wide(self, emitter: Profile) -> list[Entry]:
+        """Few entries lie within an octave of any one width, and those never change."""
+        key = round(2 * math.log2(emitter.box_width_hz + 2 * emitter.grid.bin_hz))
+        if emitter.measured.truncated or emitter.is_cell:
+            return self.entries
+        if key not in self._by_width:
+            least_hz, most_hz = 2 ** (key / 2 - 0.5) - 4 * emitter.grid.bin_hz, 2 ** (key / 2 + 0.5)
+            self._by_width[key] = [
+                e for e in self.entries if e.widths_hz[0] < most_hz and least_hz < e.widths_hz[1]
+            ]
+        return self._by_width[key]
+
+    def _nearest(self, emitter: Profile, scored: Mapping[str, _Scored]) -> list[Entry]:
+        """Enough of the entries that were ruled out to have a runner-up to show."""
+        if len(scored) >= _SHOWN_CANDIDATES:
+            return []
+        width_hz = emitter.box_width_hz
+        others = [entry for entry in self.entries if entry.link.name not in scored]
+        others.sort(key=lambda entry: abs(math.log(entry.mode.bandwidth_hz / width_hz)))
+        near = others[:_NEAREST_ENTRIES]
+        near.sort(
+            key=lambda entry: -terms.modulation(emitter, entry) - terms.length(emitter, entry)
+        )
+        return near[:_LISTED_CANDIDATES]
+
+
+def _score(emitter: Profile, entry: Entry, *, most_ruled_out: int) -> _Scored | None:
+    values = []
+    for term in terms.TERMS:
+        values.append(term(emitter, entry))
+        most_ruled_out -= values[-1] <= terms.IMPOSSIBLE
+        if most_ruled_out < 0:
+            return None
+    return _Scored(entry, sum(values), tuple(values))
 
 
 def _candidate(scored: _Scored, emitter: Profile) -> Candidate:

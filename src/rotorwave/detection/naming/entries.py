@@ -124,6 +124,11 @@ class Entry:
         return np.array([slot.start_s for slot in self.frames.slots] if self.frames else [])
 
     @cached_property
+    def leads_s(self) -> Doubles:
+        """The times from any slot to any other, or to itself."""
+        return np.unique(np.subtract.outer(self.slots_s, self.slots_s))
+
+    @cached_property
     def duty(self) -> float:
         """Of the transmitter's own packets, in view or not, when it has the least to send."""
         if not (frames := self.frames):

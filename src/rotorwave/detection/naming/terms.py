@@ -52,6 +52,8 @@ def width(emitter: Profile, entry: Entry) -> float:
     least_hz, most_hz = least_hz - emitter.grid.bin_hz, most_hz + 2 * emitter.grid.bin_hz
     # Only some of a hopper's bursts can lie at the edge of a band that has room for several.
     roomy = entry.hops and emitter.grid.sample_rate_hz > 2 * entry.mode.bandwidth_hz
+    if emitter.is_cell and entry.scheduled:
+        return 0.0
     if emitter.measured.truncated and not roomy:
         least_hz = min(least_hz, LEAST_CUT_WIDTH * entry.mode.bandwidth_hz)
     if not least_hz <= emitter.box_width_hz <= most_hz:
@@ -236,7 +238,9 @@ def _few_intervals(emitter: Profile, entry: Entry) -> float:
     if len(intervals_s) >= _FEW_BURSTS:
         return IMPOSSIBLE if entry.mode.timing_known else UNLIKELY
     slack_s = 1.5 * GATE * emitter.jitter_s + entry.mode.period_tolerance * intervals_s
-    leads_s = np.unique(np.subtract.outer(entry.slots_s, entry.slots_s))
+    if len(intervals_s) < 2:
+        return UNLIKELY
+    leads_s = entry.leads_s
     turns = (intervals_s[:, None] - leads_s) / frames.period_s
     on_time = abs(turns - np.rint(turns)).min(axis=1) * frames.period_s < slack_s
     on_time &= intervals_s > slack_s

@@ -13,6 +13,8 @@ from rotorwave.dsp.types import Samples
 # What LoRa chips can be set to. Other widths are measured, less exactly.
 _USUAL_WIDTHS_HZ = (62.5e3, 125e3, 203.125e3, 250e3, 406.25e3, 500e3, 812.5e3, 1e6, 1.625e6)
 _FACTORS = range(5, 13)
+# The next factor in a width √2 greater has the same chirp rate, and scores nearly as well.
+_USUAL_ODDS = 4
 # A chirp's width over its box's, which the window and a strong signal's skirts widen.
 _WIDTH_RATIOS = (0.45, 1.3)
 _LAG_SAMPLES = 8
@@ -35,8 +37,9 @@ def find_chirps(snippet: Snippet) -> list[Estimate]:
         if least_hz < (width_hz := math.sqrt(slope * 2**factor)) < most_hz:
             usual_hz = min(_USUAL_WIDTHS_HZ, key=lambda hz: abs(hz - width_hz))
             width_hz = usual_hz if abs(usual_hz / width_hz - 1) < error else width_hz
-            found.append(_dechirp(snippet, width_hz, factor))
-    return sorted(found, key=lambda estimate: -estimate.score)[:1]
+            estimate = _dechirp(snippet, width_hz, factor)
+            found.append((estimate.score * (_USUAL_ODDS if width_hz == usual_hz else 1), estimate))
+    return [max(found, key=lambda one: one[0])[1]] if found else []
 
 
 def _chirp_rate(snippet: Snippet) -> tuple[float, float]:
