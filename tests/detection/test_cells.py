@@ -93,7 +93,7 @@ def test_a_users_harmless_entry_does_not_turn_ocusync_off(tmp_path):
         drone = false
         [campus.modes.only]
         bandwidth_hz = 9e6
-        waveform = { kind = "Ofdm", subcarrier_spacing_hz = 15e3, subcarriers = 601, prefix_s = 4.7e-6 }
+        waveform = {kind = "Ofdm", subcarrier_spacing_hz=15e3, subcarriers=601, prefix_s=4.7e-6}
         timing = { kind = "Frames", period_s = 10e-3, slots = [{ durations_s = [6e-3] }] }
         bands = [{ listed_hz = [2440e6] }]
         """

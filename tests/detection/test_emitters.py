@@ -16,10 +16,20 @@ from rotorwave.detection.emitters.deinterleaver import MIN_SIGNIFICANCE
 
 RATE_HZ, CENTER_HZ, JITTER_S = 10e6, 2440e6, 15e-6
 INVENTED = {
-    "fsk": Radio(partial(fsk, baud=187e3, deviation_hz=80e3), 0.33e6, 5.3, ((0, 2.4),), (2431, 1.3, 15)),
-    "lora": Radio(partial(lora, factor=6, width_hz=406.25e3), 0.41e6, 12.5, ((0, 6.1),), (2432, 0.9, 19)),
-    "ofdm": Radio(partial(ofdm, spacing_hz=41e3, carriers=36, prefix=0.25), 1.5e6, 7.7, ((0, 1.83),), (2430, 2.1, 11)),
-}  # fmt: skip
+    "fsk": Radio(
+        partial(fsk, baud=187e3, deviation_hz=80e3), 0.33e6, 5.3, ((0, 2.4),), (2431, 1.3, 15)
+    ),
+    "lora": Radio(
+        partial(lora, factor=6, width_hz=406.25e3), 0.41e6, 12.5, ((0, 6.1),), (2432, 0.9, 19)
+    ),
+    "ofdm": Radio(
+        partial(ofdm, spacing_hz=41e3, carriers=36, prefix=0.25),
+        1.5e6,
+        7.7,
+        ((0, 1.83),),
+        (2430, 2.1, 11),
+    ),
+}
 
 
 def scan(*sent, snr_db=12, duration_s=0.5, seed=0):

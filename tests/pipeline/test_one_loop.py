@@ -64,6 +64,11 @@ def test_scan_and_watch_find_the_same_emitters(layout, tmp_path):
     assert [alert["id"] for alert in events.of("alert")] == [result.emitters[0].id]
 
 
+def test_short_spans_with_time_lost_between_them_add_up_to_a_link(tmp_path):
+    path = record(tmp_path, ("ocusync-control",), span_s=0.05, gap_s=0.0123, timed=False)
+    assert [e.link for e in rotorwave.scan(path).emitters if e.drone] == ["ocusync-control"]
+
+
 def test_a_scans_times_are_those_of_the_file(tmp_path):
     result = rotorwave.scan(record(tmp_path, ("frsky", "bluetooth"), span_s=0.05, gap_s=0.0123))
     *_, last = (found for found in result.detections if found.drone)

@@ -88,9 +88,14 @@ class Detector:
         """Search all that was fed. No burst is followed beyond it, but the emitters are kept."""
         return [d for result in self._stream.pause() for d in self._take(result)] + self._report()
 
-    def resume(self, position: int) -> None:
-        """After `pause`, go on at this sample, counting from the first that was fed."""
+    def resume(self, position: int, *, exact: bool = True) -> None:
+        """After `pause`, go on at this sample, counting from the first that was fed.
+
+        Unless ``exact``, an unknown time has passed, and no interval across it is evidence.
+        """
         self._stream.resume(position)
+        if not exact:
+            self._sorter.lose_time(position / self.grid.sample_rate_hz)
 
     def flush(self) -> list[Detection]:
         """End the stream, and return all that was held back."""

@@ -29,7 +29,7 @@ class Tuned:
 class DetectorBank:
     """Takes blocks in order of time, and measures no burst across a gap or a retuning.
 
-    Each centre keeps its emitters and its floor for as long as the time is known.
+    Each centre keeps its emitters and its floor across both.
     """
 
     def __init__(
@@ -46,10 +46,11 @@ class DetectorBank:
         self._on_batch, self._on_detections = on_batch, on_detections
         self._by_center: dict[float | None, Tuned] = {}
         self._running: Tuned | None = None
+        self._time_lost: set[float | None] = set()
 
     def feed(self, block: Block) -> None:
         if block.gap_samples is None:
-            self.finish()
+            self._time_lost.update(self._by_center)
         running = self._running
         if not (running and block.follows_on and running.center_hz == block.center_hz):
             self.pause()
@@ -75,7 +76,7 @@ class DetectorBank:
     def _tune(self, block: Block) -> Tuned:
         stream, center_hz = self._stream, block.center_hz
         if tuned := self._by_center.pop(center_hz, None):
-            tuned.detector.resume(block.start - tuned.start)
+            tuned.detector.resume(block.start - tuned.start, exact=center_hz not in self._time_lost)
         else:
             detector = Detector(
                 stream.sample_rate_hz,
@@ -88,12 +89,14 @@ class DetectorBank:
             )
             tuned = Tuned(detector, center_hz, block.start)
         self._by_center[center_hz] = tuned
+        self._time_lost.discard(center_hz)
         if len(self._by_center) > MAX_CENTERS:
             self._retire(next(iter(self._by_center)))
         return tuned
 
     def _retire(self, center_hz: float | None) -> None:
         tuned = self._by_center.pop(center_hz)
+        self._time_lost.discard(center_hz)
         self._on_detections(tuned, tuned.detector.flush())
         self.searched_samples += tuned.detector.searched_samples
         self.damaged_samples += tuned.detector.damaged_samples

@@ -1,7 +1,7 @@
 """A stream's emitters. This is the one place where detections are grouped.
 
 A detector's id says which transmitter a burst is from. What two detectors hear of one transmitter,
-at two centres or on both sides of a gap of unknown length, is joined here under the first id.
+at two centres, is joined here under the first id.
 """
 
 import itertools

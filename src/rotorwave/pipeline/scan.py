@@ -191,7 +191,7 @@ def _explanation(emitter: Emitter) -> dict[str, Any]:
 
 
 def _longest_run_s(recording: Recording) -> float:
-    """The most signal that one detector gets: at one centre, with no gap of unknown length."""
+    """The most signal at one centre with no gap of unknown length, which a clock needs."""
     longest, run = 0, dict[float | None, int]()
     for span in recording.spans:
         if span.gap_samples is None:

@@ -1,7 +1,7 @@
 """Measuring a group of tracks: what is reported of an emitter, and what naming compares."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,8 @@ from rotorwave.dsp.types import Doubles
 
 # A length recurs if it has this share of the bursts.
 _RECURRING_SHARE = 0.1
+# A clock needs this share of its intervals unbroken, or it may be the recorder's trigger.
+_UNBROKEN_SHARE = 0.6
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,9 @@ class Profile:
     """`Measurements`, with the figures behind them and how well they are known.
 
     ``starts_s`` are those of the main train's packets, or of all whole bursts if there is no
-    ``clock``. ``fill`` is the share of its packets that were seen, and ``hop_count`` how often it
-    changed channel. ``clear_analyses`` would have shown any modulation that can be estimated.
+    ``clock``, and ``intervals_s`` those between them that span no gap of unknown length. ``fill``
+    is the share of its packets that were seen, and ``hop_count`` how often it changed channel.
+    ``clear_analyses`` would have shown any modulation that can be estimated.
     """
 
     measured: Measurements
@@ -38,6 +41,7 @@ class Profile:
     span_s: float
     lengths_s: Doubles
     starts_s: Doubles
+    intervals_s: Doubles
     jitter_s: float
     clock: Clock | None
     fill: float
@@ -55,10 +59,18 @@ def profile_of(
     grid: CellGrid,
     center_frequency_hz: float | None,
     listened_s: Callable[[float, float], float],
+    breaks_s: Sequence[float],
 ) -> Profile:
-    """``listened_s`` gives how much of the time between two moments the receiver was here."""
+    """``listened_s`` gives how much of the time between two moments the receiver was here.
+
+    At each of ``breaks_s``, an unknown time was lost.
+    """
     main = group.tracks[0]
     shape, clock = main.shape, None if group.scheduled else main.clock
+    if clock and breaks_s:
+        ticks_s = main.starts_s()[1]
+        if len(_intervals_s(ticks_s, breaks_s)) < _UNBROKEN_SHARE * (len(ticks_s) - 1):
+            clock = None
     bursts = [burst for track in group.tracks for burst in track.bursts]
     # A busy track remembers less far back than a quiet one.
     since_s = max(t.bursts[0].start_s if len(t.bursts) >= MAX_BURSTS else 0 for t in group.tracks)
@@ -113,6 +125,7 @@ def profile_of(
         span_s=max(burst.stop_s for burst in bursts) - min(t.first_s for t in group.tracks),
         lengths_s=lengths_s[:: 1 + len(lengths_s) // 32],
         starts_s=starts_s,
+        intervals_s=_intervals_s(starts_s, breaks_s),
         jitter_s=shape.jitter_s(grid),
         clock=clock,
         fill=fill or 0.0,
@@ -124,6 +137,11 @@ def profile_of(
         is_cell=bool(group.carrier and group.scheduled),
         in_cell=bool(group.carrier),
     )
+
+
+def _intervals_s(starts_s: Doubles, breaks_s: Sequence[float]) -> Doubles:
+    unbroken = np.diff(np.searchsorted(np.array(breaks_s), starts_s, "right")) == 0
+    return np.diff(starts_s)[unbroken]
 
 
 def _vote(group: Group) -> Vote:

@@ -25,6 +25,7 @@ class Sorter:
         self._carriers: dict[Carrier, float] = {}
         self._carriers_due_s = 0.0
         self._listened: deque[tuple[float, float]] = deque(maxlen=256)
+        self._breaks_s: deque[float] = deque(maxlen=256)
 
     @property
     def tracks(self) -> list[Track]:
@@ -41,11 +42,14 @@ class Sorter:
             self._deinterleaver.add(bursts)
             self._sampler.analyse(self.tracks, result, list(self._carriers))
 
+    def lose_time(self, at_s: float) -> None:
+        self._breaks_s.append(at_s)
+
     def groups(self) -> list[Group]:
         return group_tracks(self.tracks, list(self._carriers), self._grid)
 
     def profile(self, group: Group) -> Profile:
-        return profile_of(group, self._grid, self._center_hz, self._listened_s)
+        return profile_of(group, self._grid, self._center_hz, self._listened_s, self._breaks_s)
 
     def forget(self, now_s: float) -> None:
         """Drop old bursts. A receiver that steps through bands remembers as much of each."""

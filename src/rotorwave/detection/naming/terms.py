@@ -233,9 +233,10 @@ def _few_intervals(emitter: Profile, entry: Entry) -> float:
 
     Unless they plainly do, they count against it: bursts that merely share a shape are many.
     """
-    frames, intervals_s = entry.frames, np.diff(emitter.starts_s)
+    frames, intervals_s = entry.frames, emitter.intervals_s
     assert frames
-    if len(intervals_s) >= _FEW_BURSTS:
+    unbroken = len(intervals_s) >= len(emitter.starts_s) - 1
+    if unbroken and len(intervals_s) >= _FEW_BURSTS:
         return IMPOSSIBLE if entry.mode.timing_known else UNLIKELY
     slack_s = 1.5 * GATE * emitter.jitter_s + entry.mode.period_tolerance * intervals_s
     if len(intervals_s) < 2:
@@ -248,7 +249,7 @@ def _few_intervals(emitter: Profile, entry: Entry) -> float:
     chances = np.where(on_time, np.minimum(2 * slack_s * len(leads_s) / frames.period_s, 1), 4)
     matched = gain(priors.period_chance(frames.period_s, entry.mode.period_tolerance))
     matched *= entry.mode.timing_known
-    return max(matched - _by_chance(gain(float(chances.prod()))), UNLIKELY)
+    return max(matched - _by_chance(gain(float(chances[-_FEW_BURSTS:].prod()))), UNLIKELY)
 
 
 def _view(emitter: Profile, entry: Entry) -> tuple[float, float]:
