@@ -83,7 +83,10 @@ def test_converted_data_trains_and_scans_alike(run, dataset, model_file, tmp_pat
     run("summarize", tmp_path, "--out", tmp_path / "summary.parquet")
     scans = [run("scan", path, "--model", model_file, "--json") for path in (dataset, tmp_path)]
     before, after = ([row["classification"] for row in scan.objects] for scan in scans)
-    assert (after, scans[1].err) == (before, "")
+    assert after == before
+    assert (
+        scans[1].err.replace(str(tmp_path), str(dataset)).replace("parquet", "cf32") == scans[0].err
+    )
     assert run("evaluate", tmp_path, "--json").objects[0]["recording_accuracy"] == 1
 
 

@@ -30,7 +30,7 @@ def whole_burst(name, rate_hz, *, duration_s=0.012, at_least_s=0, **options):
         for burst in scene.bursts():
             offset_hz = burst.center_hz - scene.receiver.center_frequency_hz
             uncut = 0 < burst.start_s < burst.stop_s - at_least_s and burst.stop_s < duration_s
-            if abs(offset_hz) < 0.1 * rate_hz and (uncut or name.startswith("analog")):
+            if abs(offset_hz) < 0.1 * rate_hz and (uncut or name.startswith(("analog", "dvb-t"))):
                 samples = scene.samples()[
                     math.ceil(burst.start_s * rate_hz) : math.ceil(burst.stop_s * rate_hz)
                 ]

@@ -30,6 +30,8 @@ def format_link(link: Link, *, comment: str = "") -> str:
     waveform = { kind = "SweptTone", sweep_hz = 10e6 }
     timing = { kind = "Frames", period_s = 20e-3, slots = [{ durations_s = [8.5e-3] }] }
     bands = [{ first_hz = 2450e6, spacing_hz = 1e6, count = 6 }]
+    length_tolerance = 0.4
+    period_tolerance = 0.01
     """
     import tomlkit
 

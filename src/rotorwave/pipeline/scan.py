@@ -250,5 +250,8 @@ def _refuse_if_unusable(recording: Recording, pipeline: Pipeline) -> None:
         )
     if detectors.damaged_samples >= detectors.searched_samples:
         causes = [p.message for p in pipeline.reception.summary() if p.code == "bad-samples"]
-        cause = causes[0] if causes else "Check --format, or record it again."
-        raise InputError(f"{name}: holds no usable number, only NaN or overflowing values. {cause}")
+        cause = causes[0] if causes else "Check --format."
+        raise InputError(
+            f"{name}: holds no usable number, only NaN or overflowing values. {cause} "
+            "If the format is right, record it again."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import sigmf
@@ -39,8 +39,7 @@ def write_sigmf(
     meanwhile.
     """
     meta_path, data_path = sigmf_paths(path)
-    for existing in filter(Path.exists, (meta_path, data_path)):
-        raise InputError(f"{existing}: already exists. Choose another name, or delete it first.")
+    _refuse_existing(meta_path, data_path)
     with atomic_path(meta_path) as meta_file, atomic_path(data_path) as data_file:
         with data_file.open("wb") as stream:
             for values in value_blocks:
@@ -68,9 +67,8 @@ class GrowingSigmf:
         self._meta_path, self._data_path = sigmf_paths(path)
         self._fields = _global_fields(sample_format, sample_rate_hz, description, tags)
         self._dtype, self._start_time, self._spans_written = sample_format.dtype, start_time, 0
-        with self._writing():
-            self._data_path.parent.mkdir(parents=True, exist_ok=True)
-            self._data = self._data_path.open("xb")
+        self._data: BinaryIO | None = None
+        _refuse_existing(self._meta_path, self._data_path)
 
     def append(self, values: Values, spans: Sequence[Span]) -> None:
         """``spans`` are those of the file with these values. A new one is written before them."""
@@ -79,12 +77,14 @@ class GrowingSigmf:
                 _write_metadata(meta_file, self._fields, spans, self._start_time, ())
             self._spans_written = len(spans)
         with self._writing():
+            self._data = self._data or self._data_path.open("xb")
             self._data.write(np.ascontiguousarray(values, self._dtype).data)
             self._data.flush()
 
     def close(self) -> None:
-        with self._writing(), self._data:
-            os.fsync(self._data.fileno())
+        if self._data:
+            with self._writing(), self._data:
+                os.fsync(self._data.fileno())
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -92,6 +92,11 @@ class GrowingSigmf:
             yield
         except OSError as error:
             raise unwritable(self._data_path, error) from error
+
+
+def _refuse_existing(*paths: Path) -> None:
+    for existing in filter(Path.exists, paths):
+        raise InputError(f"{existing}: already exists. Choose another name, or delete it first.")
 
 
 def _write_metadata(

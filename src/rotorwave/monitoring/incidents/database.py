@@ -6,6 +6,7 @@ which a user who may not write to its folder can read.
 
 import os
 import sqlite3
+import sys
 import threading
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing
@@ -86,6 +87,9 @@ class Database:
             self._changed.notify_all()
         if self._writer.is_alive():
             self._writer.join(2 * _BUSY_S)
+        # When Python exits, the writer is stopped before a stream that was left open is closed.
+        if sys.is_finalizing() and not self._commit(list(self._waiting.values())):
+            self._waiting.clear()
         if lost := len(self._waiting) + self._given_up:
             warn(f"{self.name}: {self._error or 'it was full'}. Records not stored: {lost:,}.")
         if not self._writer.is_alive():
