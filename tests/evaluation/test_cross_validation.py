@@ -50,7 +50,8 @@ def test_clipped_segments_are_counted_and_kept_unless_asked():
 
 
 def test_a_second_run_reads_only_files_that_changed(tmp_path, monkeypatch):
-    write_dataset(tmp_path)
+    # Tiny files are quicker read than looked up.
+    write_dataset(tmp_path, duration_s=0.3)
     first = rotorwave.evaluate(tmp_path, "psd-lda")
     # Each file's first bytes are still looked at, for a container under another name.
     monkeypatch.setattr("rotorwave.recordings.formats.true_suffix", lambda blob, suffix: suffix)
@@ -59,10 +60,10 @@ def test_a_second_run_reads_only_files_that_changed(tmp_path, monkeypatch):
     assert rotorwave.evaluate(tmp_path, "psd-lda").predictions == first.predictions
     assert not opened
 
-    emitter("bravo", seed=77).tofile(changed := next(tmp_path.glob("alpha/g0*")))
+    emitter("bravo", seed=77, duration_s=0.3).tofile(changed := next(tmp_path.glob("alpha/g0*")))
     assert rotorwave.evaluate(tmp_path, "psd-lda").predictions[0].predicted == "bravo"
     assert opened == {changed}
-    assert rotorwave.evaluate(tmp_path, "psd-lda", segment_ms=20).segments == 150
+    assert rotorwave.evaluate(tmp_path, "psd-lda", segment_ms=20).segments == 225
 
 
 def test_the_real_ism_recordings(real_data):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from rotorwave.detection.directory import Listing
+from rotorwave.detection.emitters.carriers import SLOT_S
 from rotorwave.detection.emitters.groups import Group
 from rotorwave.detection.emitters.profile import Profile
 from rotorwave.detection.emitters.sorter import Sorter
@@ -117,6 +118,9 @@ class Roster:
                 reason = f"{verdict.reason}; no suspect, as it may be part of {host.link.name}"
                 verdict = replace(verdict, suspect=False, reason=reason)
             emitter.verdict = verdict
+            if emitter.alarming and (cell := self._full_cell_around(emitter.profile, group)):
+                reason = f"{verdict.reason}; but it lies in {cell.link.name}'s band and slots"
+                emitter.verdict = replace(verdict, entry=None, suspect=False, reason=reason)
 
     def _is_among_grants(self, emitter: NamedGroup) -> bool:
         """Whether a mobile network is on the air within a carrier's width of it."""
@@ -128,6 +132,21 @@ class Roster:
                 if least_hz - reach_hz < low_hz and high_hz < most_hz + reach_hz:
                     return True
         return False
+
+    def _full_cell_around(self, emitter: Profile, group: Group) -> Entry | None:
+        """A network that sends in every slot, as no drone does, and of which it may be a grant."""
+        cells = [
+            other
+            for other in self._harmless
+            if other.entry and other.entry.scheduled and not other.group.carrier
+        ]
+        alike = [c for c in cells if group.is_like(c.group) and _fills_every_slot(c)]
+        if not alike or not _keeps_slots(emitter):
+            return None
+        spans_hz = [cell.group.span_hz() for cell in cells]
+        low_hz, high_hz = min(spans_hz)[0], max(high_hz for _, high_hz in spans_hz)
+        centers_hz = [burst.center_hz for burst in group.tracks[0].bursts]
+        return alike[0].entry if low_hz < min(centers_hz) <= max(centers_hz) < high_hz else None
 
     def _host_of(self, group: Group) -> Entry | None:
         """A few of a busy transmitter's packets can line up on a clock that is not its own."""
@@ -152,6 +171,17 @@ class Roster:
                 if not other.partner and _share_a_frame(main, other, entry):
                     other.partner, paired = main, True
         return paired
+
+
+def _fills_every_slot(cell: NamedGroup) -> bool:
+    period_s = cell.profile and cell.profile.measured.period_s
+    return bool(period_s and period_s < 1.01 * SLOT_S)
+
+
+def _keeps_slots(emitter: Profile) -> bool:
+    """Whether its frame, if it has one, is a whole number of slots."""
+    frame_s = emitter.measured.frame_s or 0.0
+    return abs(math.remainder(frame_s, SLOT_S)) <= 1e-3 * frame_s
 
 
 def _share_a_frame(main: Track, other: Track, entry: Entry) -> bool:

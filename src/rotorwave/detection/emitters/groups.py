@@ -49,13 +49,13 @@ class Group:
     def is_debris(self) -> bool:
         return all(track.is_debris for track in self.tracks)
 
+    def is_like(self, other: "Group") -> bool:
+        alike = same_modulation(self.modulation, other.modulation)
+        return alike and same_level(self.shape, other.shape)
+
     def is_part_of(self, other: "Group") -> bool:
         """Whether it has the modulation and level of another that has several times its bursts."""
-        return (
-            same_modulation(self.modulation, other.modulation)
-            and same_level(self.shape, other.shape)
-            and 4 * self.count < other.count
-        )
+        return self.is_like(other) and 4 * self.count < other.count
 
     def spans(self, center_hz: float) -> bool:
         low_hz, high_hz = self.carrier[:2] if self.carrier else self.span_hz()

@@ -33,7 +33,9 @@ def group_tracks(
             unmeasured += [track] * bool(track.unreported)
         elif group := next((group for group in groups if _joins(track, group, grid)), None):
             group.tracks.insert(0 if _is_unspoilt(track, group) else len(group.tracks), track)
-            group.modulation = group.modulation or track.modulation
+            # A box of another width has another transmitter in it too.
+            if group.shape.has_width(track.shape.width_hz, grid):
+                group.modulation = group.modulation or track.modulation
         else:
             groups.append(Group([track], track.modulation))
     groups = join_grants(join_cells(groups, unmeasured, carriers))

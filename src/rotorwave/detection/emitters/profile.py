@@ -87,6 +87,10 @@ def profile_of(
     hop_count = int(np.count_nonzero(np.diff(channels.numbers)))
     hops = main.hops if clock else not (shape.fixed or group.scheduled) and hop_count > 0
     width_hz = _bandwidth_hz(group, grid)
+    truncated = 2 * sum(bool(burst.cut) for burst in main.bursts) > len(main.bursts)
+    if truncated and np.ptp(channels.centers_hz) < 2 * width_hz:
+        # The band's edge shows now more of one channel, now less.
+        hops = False
     period_s = frame_s = fill = None
     slots_s: tuple[float, ...] = ()
     if clock:
@@ -113,7 +117,7 @@ def profile_of(
         channel_spacing_hz=find_spacing(channels) if hops else None,
         packets_per_hop=_dwell(main, timed, starts_s) if clock and hops else None,
         modulation=group.modulation,
-        truncated=2 * sum(bool(burst.cut) for burst in main.bursts) > len(main.bursts),
+        truncated=truncated,
     )
     return Profile(
         measured,

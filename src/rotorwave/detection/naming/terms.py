@@ -199,7 +199,10 @@ def _keeps_steps(emitter: Profile, entry: Entry, step_s: float) -> float:
             counts = np.bincount(ticks % size)
             used = np.count_nonzero(counts > 0.1 * counts.max())
             sparse = used < size and 3 * used <= len(ticks) and 4 * used <= 3 * size
-            if sparse or (emitter.measured.packets_per_hop or 0) >= size:
+            # Collisions cut a long event's run on one channel short.
+            dwells = (emitter.measured.packets_per_hop or 0) >= min(size, max(size / 2, 4))
+            in_slots = np.allclose(np.diff(entry.slots_s), found.period_s, rtol=0.01)
+            if sparse or dwells or (size == len(entry.slots_s) and in_slots):
                 return 0.0
     return UNLIKELY if entry.scheduled else IMPOSSIBLE
 
@@ -297,6 +300,9 @@ def hopping(emitter: Profile, entry: Entry) -> float:
         entry.mode.hopping.used
     ):
         return IMPOSSIBLE
+    if emitter.hop_count < 0.1 * dwells and not entry.period_step_s:
+        # A gadget moves when it is disturbed, and then stays.
+        return UNLIKELY
     expected = in_view * (1 - math.exp(-dwells / max(in_view, 1)))
     if channels >= 0.3 * min(expected, 10):
         return gain(0.5)
