@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import rotorwave
 from airwaves import Air, Radio, fsk, lora, ofdm, radios
+from airwaves.trials import drone_free
 from rotorwave.detection.emitters.channels import find_channels, find_spacing
 from rotorwave.detection.emitters.clocks import find_clock
 from rotorwave.detection.emitters.deinterleaver import MIN_SIGNIFICANCE
@@ -111,6 +112,22 @@ def test_a_steady_clock_on_one_channel_is_no_suspect():
     result = scan(replace(INVENTED["fsk"], channels=(0, 0, 1)))
     assert result.emitters[0].measurements.period_s == pytest.approx(5.3e-3, rel=0.001)
     assert not result.suspect
+
+
+def test_a_move_by_less_than_twice_the_width_is_no_hopping():
+    result = scan(replace(INVENTED["fsk"], channels=(2440.2, 0.4, 2)))
+    assert result.emitters[0].measurements.period_s == pytest.approx(5.3e-3, rel=0.001)
+    assert not result.suspect
+
+
+@pytest.mark.parametrize(
+    ("kind", "number"),
+    [("wifi-50", 3), ("dect", 7), ("household", 9), ("mouse", 10), ("5g-tdd", 17)],
+    ids=["skirts", "two calls", "collisions", "one move", "grants of a full cell"],
+)
+def test_pieces_of_harmless_signals_raise_no_alarm(real_data, kind, number):
+    result = drone_free(kind, number, seed=2, real=True).scan()
+    assert (result.drone, result.suspect) == (False, False)
 
 
 @pytest.mark.parametrize("length_ms", [4, 6])

@@ -46,14 +46,14 @@ class Sampler:
 
     def _analyse(self, track: Track, burst: Burst, result: BatchResult) -> None:
         unexplained = not track.modulation and len(track.analyses) % 2 == 1
+        # A steady signal has samples to spare, and its level is known only roughly.
+        worth_it = burst.steady or (burst.snr > 2 and (unexplained or burst.duration_s > 5e-3))
         analysis = analyse(
             burst,
             result.read,
             sample_rate_hz=self._rate_hz,
             earliest_s=result.batches[0].start / self._rate_hz,
-            thorough=burst.snr > 2
-            and (unexplained or burst.duration_s > 5e-3)
-            and not track.likely,
+            thorough=worth_it and not track.likely,
             others=result.bursts,
             likely=track.likely,
         )

@@ -165,8 +165,13 @@ def vote(analyses: Sequence[Analysis]) -> Vote:
     best = Vote()
     for estimate in sorted(estimates, key=lambda one: -one.score)[:4]:
         agreeing = [one for one in estimates if one.modulation.agrees_with(estimate.modulation)]
+        # The blind search is not run on every burst, and needs a long stretch with no collision.
+        blind = any(
+            analysis.decided_by is ofdm.find_any_prefix and estimate in analysis.estimates
+            for analysis in analyses
+        )
         against = sum(
-            (analysis.clear or any(one.score > SHOWN for one in analysis.estimates))
+            ((analysis.clear and not blind) or any(one.score > SHOWN for one in analysis.estimates))
             and not any(one in agreeing for one in analysis.estimates)
             for analysis in analyses
         )
