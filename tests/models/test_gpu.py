@@ -13,7 +13,7 @@ from signals import CENTER_HZ, MODULATIONS, RATE_HZ, modulated
 from torch import nn
 
 import rotorwave
-from rotorwave.models.deep import checkpoints, cuda_graph, loop
+from rotorwave.models.deep import checkpoints, loop
 from rotorwave.models.extraction import extract_features
 from rotorwave.models.method import Run
 from rotorwave.models.network_method import NetworkMethod
@@ -35,16 +35,15 @@ def assert_same_weights(first, second):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_recorded_steps_give_the_weights_of_eager_ones(modulations, name, monkeypatch):
-    data, recorded = fit(modulations, name)
-    assert recorded.module.device.type == "cuda"
+def test_a_fit_repeats_and_agrees_with_its_onnx_form(modulations, name):
+    data, network = fit(modulations, name)
+    assert network.module.device.type == "cuda"
     np.testing.assert_allclose(
-        recorded.portable().probabilities(data.features),
-        recorded.probabilities(data.features),
+        network.portable().probabilities(data.features),
+        network.probabilities(data.features),
         atol=5e-3,
     )
-    monkeypatch.setattr(cuda_graph, "_EAGER_STEPS", 10**9)
-    assert_same_weights(recorded, fit(modulations, name)[1])
+    assert_same_weights(network, fit(modulations, name)[1])
 
 
 @pytest.mark.parametrize("name", ["md-net", "fusion-cnn"])

@@ -3,8 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
-from functools import partial
-from weakref import proxy
 
 import numpy as np
 import torch
@@ -18,7 +16,6 @@ from rotorwave.models.deep import schedule
 from rotorwave.models.deep.batches import Batches
 from rotorwave.models.deep.checkpoints import FitState
 from rotorwave.models.deep.classifier import Classifier
-from rotorwave.models.deep.cuda_graph import GraphedStep
 from rotorwave.models.deep.devices import (
     choose_device,
     inference_batch_bytes,
@@ -100,32 +97,21 @@ class Trainer:
         half = method.mixed_precision and device.type == "cuda"
         wide_range = not half or torch.cuda.is_bf16_supported(including_emulation=False)
         dtype = torch.bfloat16 if wide_range else torch.float16
-        self._autocast = (
-            torch.autocast("cuda", dtype, cache_enabled=False) if half else nullcontext()
-        )
+        self._autocast = torch.autocast("cuda", dtype) if half else nullcontext()
         self._scaler = torch.amp.GradScaler(device.type, enabled=not wide_range)
-        # Scaling the loss waits for the device, and so may a user's module.
-        graphed = device.type == "cuda" and wide_range and network.built_in
-        # With no reference cycle, the graph's memory is freed as soon as the fit ends.
-        self._graphed_step = (
-            GraphedStep(partial(Trainer._learn, proxy(self)), device) if graphed else None
-        )
-        # Without weight decay this is Adam. A recorded step reads its rate from a tensor.
+        # Without weight decay this is Adam.
         self.optimizer = DirectAdamW(
             network.parameters(),
-            lr=torch.zeros((), device=device) if graphed else 0.0,
             weight_decay=method.weight_decay,
             fused=not any(parameter.is_complex() for parameter in network.parameters()),
-            capturable=graphed,
         )
         self._device = device
 
     def run_epoch(self, number: int, learning_rate: float, advance: Advance) -> Epoch:
-        (group,) = self.optimizer.param_groups
-        group["lr"] = group["lr"].fill_(learning_rate) if self._graphed_step else learning_rate
+        self.optimizer.param_groups[0]["lr"] = learning_rate
         self.network.train()
         batches = self.training.shuffled(self.steps, self.batch_size)
-        loss, accuracy = self._scores(self._graphed_step or self._learn, batches, number, advance)
+        loss, accuracy = self._scores(self._learn, batches, number, advance)
         validation: tuple[float | None, float | None] = (None, None)
         if len(self.validation):
             self.network.eval()

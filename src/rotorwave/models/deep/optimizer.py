@@ -20,8 +20,7 @@ class DirectAdamW(torch.optim.AdamW):
             return
         means, squares, steps = self._columns
         same: dict[str, Any] = {
-            key: group[key]
-            for key in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused", "capturable")
+            key: group[key] for key in ("lr", "weight_decay", "eps", "amsgrad", "maximize", "fused")
         }
         gradients, (beta1, beta2) = [x.grad for x in group["params"]], group["betas"]
         with torch.no_grad():
