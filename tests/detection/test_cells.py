@@ -7,6 +7,8 @@ import pytest
 
 import rotorwave
 from airwaves import Air, Radio, cellular, detect, ofdm, radios
+from rotorwave.detection.waveforms.lte_sync import SYNC_SNIPPET_S, has_sync_signal
+from rotorwave.detection.waveforms.snippet import Snippet
 from rotorwave.dsp import resample, shift_frequency
 from rotorwave.links import load_links
 
@@ -62,6 +64,24 @@ def test_a_drone_beside_a_real_cell_is_found(real_data, link, mode):
     air.transmit(radios(air.rng)[link][mode], snr_db=12, offset_hz=12e6)
     found = detect(air.samples, rate_hz, center_frequency_hz=air.center_hz)
     assert alarms(found) == {link}
+    assert "cellular" in {d.link for d in found}
+
+
+@pytest.mark.parametrize("name", CELLS[:2])
+def test_a_real_cell_shows_its_synchronisation_signal_at_its_centre_only(real_data, name):
+    cell = other_signal(real_data, name)
+    samples = cell[: round(SYNC_SNIPPET_S * cell.sample_rate_hz)]
+    snippet = Snippet(samples, sample_rate_hz=cell.sample_rate_hz, center_hz=0, width_hz=9e6)
+    shown = [has_sync_signal(snippet, offset_hz) for offset_hz in (0, 70e3, 3e6)]
+    assert shown == [True, True, False]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_full_cell_with_a_video_links_rhythm_is_cellular(seed):
+    air = Air.pooled(RATE_HZ, 0.2, np.random.default_rng(seed), 2440e6)
+    cellular.cell(air, tdd=True, load=1, snr_db=16, blocks=50)
+    found = detect(air.samples, RATE_HZ, center_frequency_hz=air.center_hz)
+    assert alarms(found) == set()
     assert "cellular" in {d.link for d in found}
 
 

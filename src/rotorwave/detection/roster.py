@@ -118,7 +118,7 @@ class Roster:
                 reason = f"{verdict.reason}; no suspect, as it may be part of {host.link.name}"
                 verdict = replace(verdict, suspect=False, reason=reason)
             emitter.verdict = verdict
-            if emitter.alarming and (cell := self._full_cell_around(emitter.profile, group)):
+            if emitter.alarming and (cell := self._cell_around(emitter.profile, group)):
                 reason = f"{verdict.reason}; but it lies in {cell.link.name}'s band and slots"
                 emitter.verdict = replace(verdict, entry=None, suspect=False, reason=reason)
 
@@ -133,7 +133,7 @@ class Roster:
                     return True
         return False
 
-    def _full_cell_around(self, emitter: Profile, group: Group) -> Entry | None:
+    def _cell_around(self, emitter: Profile, group: Group) -> Entry | None:
         """A network that sends in every slot, as no drone does, and of which it may be a grant."""
         cells = [
             other

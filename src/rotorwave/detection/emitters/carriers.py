@@ -10,6 +10,10 @@ import numpy as np
 
 from rotorwave.core.jit import compiled
 from rotorwave.detection.bursts.grid import CellGrid
+from rotorwave.detection.bursts.stream import BatchResult
+from rotorwave.detection.emitters.tracks import Track
+from rotorwave.detection.waveforms.lte_sync import SYNC_SNIPPET_S, has_sync_signal
+from rotorwave.detection.waveforms.snippet import Snippet
 from rotorwave.dsp.types import Floats, Indices
 
 SLOT_S, SUBCARRIER_SPACING_HZ = 0.5e-3, 15e3
@@ -67,6 +71,28 @@ def find_carriers(cells: Floats, floor: Floats, grid: CellGrid) -> list[Carrier]
         )
         for low, stop in runs
     ]
+
+
+def find_full_carrier(track: Track, result: BatchResult, grid: CellGrid) -> Carrier | None:
+    """Full traffic hides the pulses, but not the synchronisation signal in the carrier's middle.
+
+    Where the band's edge cuts the carrier, only a receiver that is tuned to it shows that.
+    """
+    shape, rate_hz = track.shape, grid.sample_rate_hz
+    stop, count = result.batch.stop, round(SYNC_SNIPPET_S * rate_hz)
+    if stop - count < result.batch.start:
+        return None
+    low_hz, high_hz = shape.center_hz - shape.width_hz / 2, shape.center_hz + shape.width_hz / 2
+    cut = any(burst.cut for burst in track.bursts[-8:])
+    snippet = Snippet(
+        result.read(stop - count, stop),
+        sample_rate_hz=rate_hz,
+        center_hz=shape.center_hz,
+        width_hz=shape.width_hz,
+    )
+    offsets_hz = [0.0] + [-shape.center_hz] * (cut and low_hz < 0 < high_hz)
+    found = any(has_sync_signal(snippet, offset_hz) for offset_hz in offsets_hz)
+    return Carrier(low_hz, high_hz, shape.snr) if found else None
 
 
 @compiled

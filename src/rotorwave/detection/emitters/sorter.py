@@ -6,16 +6,24 @@ from collections.abc import Sequence
 from rotorwave.detection.bursts.burst import Burst
 from rotorwave.detection.bursts.grid import CellGrid
 from rotorwave.detection.bursts.stream import BatchResult
-from rotorwave.detection.emitters.carriers import Carrier, find_carriers
+from rotorwave.detection.emitters.carriers import (
+    SUBCARRIER_SPACING_HZ,
+    Carrier,
+    find_carriers,
+    find_full_carrier,
+)
 from rotorwave.detection.emitters.deinterleaver import Deinterleaver
 from rotorwave.detection.emitters.groups import Group
 from rotorwave.detection.emitters.joins import group_tracks
 from rotorwave.detection.emitters.profile import Profile, profile_of
 from rotorwave.detection.emitters.sampler import Sampler
 from rotorwave.detection.emitters.tracks import MEMORY_S, Track
+from rotorwave.detection.token_bucket import TokenBucket
 
 # A cell is there for good, so it is searched for only this often, and outlasts a busy spell.
 _CARRIERS_EVERY_S, _CARRIER_MEMORY_S = 0.3, 10.0
+# At once, then per second.
+_SYNC_SEARCHES = (4.0, 0.5)
 
 
 class Sorter:
@@ -23,7 +31,7 @@ class Sorter:
         self._grid, self._center_hz = grid, center_frequency_hz
         self._deinterleaver, self._sampler = Deinterleaver(grid), Sampler(grid.sample_rate_hz)
         self._carriers: dict[Carrier, float] = {}
-        self._carriers_due_s = 0.0
+        self._carriers_due_s, self._sync_searches = 0.0, TokenBucket(*_SYNC_SEARCHES)
         self._listened: deque[tuple[float, float]] = deque(maxlen=256)
         self._breaks_s: deque[float] = deque(maxlen=256)
 
@@ -41,6 +49,7 @@ class Sorter:
             self._deinterleaver.carriers = list(self._carriers)
             self._deinterleaver.add(bursts)
             self._sampler.analyse(self.tracks, result, list(self._carriers))
+            self._find_full_carriers(result)
 
     def lose_time(self, at_s: float) -> None:
         self._breaks_s.append(at_s)
@@ -71,11 +80,28 @@ class Sorter:
             _CARRIERS_EVERY_S, result.start_s - self._listened[0][0]
         )
         for found in find_carriers(result.cells, result.floor, self._grid):
-            for known in list(self._carriers):
-                if known.low_hz <= found.high_hz and found.low_hz <= known.high_hz:
-                    del self._carriers[known]
-                    found = found._replace(
-                        low_hz=min(known.low_hz, found.low_hz),
-                        high_hz=max(known.high_hz, found.high_hz),
-                    )
-            self._carriers[found] = result.stop_s
+            self._keep(found, result.stop_s)
+
+    def _find_full_carriers(self, result: BatchResult) -> None:
+        """Wide bursts with a cell's subcarriers are checked at once, and again now and then."""
+        for track in self.tracks:
+            spacing_hz = track.modulation and track.modulation.subcarrier_spacing_hz
+            due = track.shape.fixed and track.last_s > max(result.start_s, track.sync_due_s)
+            if (
+                due
+                and spacing_hz == SUBCARRIER_SPACING_HZ
+                and self._sync_searches.take(1, time_s=result.stop_s)
+            ):
+                track.sync_due_s = result.stop_s + _CARRIER_MEMORY_S / 3
+                if found := find_full_carrier(track, result, self._grid):
+                    self._keep(found, result.stop_s)
+
+    def _keep(self, found: Carrier, now_s: float) -> None:
+        for known in list(self._carriers):
+            if known.low_hz <= found.high_hz and found.low_hz <= known.high_hz:
+                del self._carriers[known]
+                found = found._replace(
+                    low_hz=min(known.low_hz, found.low_hz),
+                    high_hz=max(known.high_hz, found.high_hz),
+                )
+        self._carriers[found] = now_s

@@ -87,7 +87,7 @@ class Track:
         self.analyses: deque[tuple[Burst, Analysis]] = deque(maxlen=_MAX_ANALYSES)
         self.vote = Vote()
         self.likely: Estimator | None = None
-        self.analysed_s = -math.inf
+        self.analysed_s = self.sync_due_s = -math.inf
         # The counts at which its shape is measured, and a clock is searched for, again.
         self.refit_count = self.search_count = 0
 

@@ -1,5 +1,6 @@
 """Whether an emitter that no entry explains behaves like a drone's link."""
 
+from rotorwave.detection.emitters.carriers import SUBCARRIER_SPACING_HZ
 from rotorwave.detection.emitters.profile import Profile
 
 # Some fifty clocks are searched for in a second of a busy band, so random starts reach this
@@ -41,6 +42,10 @@ def _is_like_control(emitter: Profile) -> bool:
     if measured.truncated or span_hz < _MIN_SPAN_WIDTHS * measured.bandwidth_hz:
         return False
     if not (is_packet or measured.modulation):
+        return False
+    # Whatever lies in a cell's carrier can seem to have the cell's own subcarriers, or no waveform.
+    spacing_hz = measured.modulation.subcarrier_spacing_hz if measured.modulation else 0.0
+    if emitter.in_cell and spacing_hz is not None and not spacing_hz % SUBCARRIER_SPACING_HZ:
         return False
     hop_count = max(_MIN_HOPS, len(emitter.starts_s) / _MAX_PACKETS_PER_HOP)
     return emitter.hop_count >= hop_count and emitter.fill / measured.period_s >= _MIN_SEEN_PER_S

@@ -185,7 +185,7 @@ def _keeps_steps(emitter: Profile, entry: Entry, step_s: float) -> float:
     """For standards that allow any multiple of a step as the period, and ask for a good crystal.
 
     The packets of one event, or the calls in one frame, can make a faster clock appear. They leave
-    some of its ticks empty, or fill them all on one channel.
+    some of its ticks empty, fill them all on one channel, or divide a frame that has one length.
     """
     found = emitter.clock
     assert found
@@ -201,8 +201,8 @@ def _keeps_steps(emitter: Profile, entry: Entry, step_s: float) -> float:
             sparse = used < size and 3 * used <= len(ticks) and 4 * used <= 3 * size
             # Collisions cut a long event's run on one channel short.
             dwells = (emitter.measured.packets_per_hop or 0) >= min(size, max(size / 2, 4))
-            in_slots = np.allclose(np.diff(entry.slots_s), found.period_s, rtol=0.01)
-            if sparse or dwells or (size == len(entry.slots_s) and in_slots):
+            framed = len(entry.slots_s) > 1 and entry.frames and entry.frames.period_s == step_s
+            if sparse or dwells or (framed and round(steps) == 1):
                 return 0.0
     return UNLIKELY if entry.scheduled else IMPOSSIBLE
 

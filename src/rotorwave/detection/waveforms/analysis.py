@@ -128,8 +128,8 @@ def _estimators(snippet: Snippet, thorough: bool) -> Sequence[Estimator]:
     estimators: list[Estimator] = []
     if noise_like:
         estimators += [*_WIFI, *_3GPP] if wide else [*_3GPP, _WIFI[1]]
-    elif constant and (thorough or kurtosis > 2.15 - snippet.signal_share**2):
-        # A phone spreads its data over the subcarriers so as to steady the envelope.
+    elif constant and kurtosis > (2.07 if thorough else 2.15) - snippet.signal_share**2:
+        # A phone spreads its data over the subcarriers to steady the envelope, but not wholly.
         estimators += _3GPP
     if wide and (noise_like or constant):
         estimators += [keying.find_barker_code]

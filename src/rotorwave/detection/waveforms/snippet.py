@@ -42,9 +42,9 @@ class Snippet:
         self._spectrum = scipy.fft.fft(samples[:count], overwrite_x=True)
         self._center = round(center_hz * self.duration_s)
 
-    def band(self, width_hz: float) -> Samples:
+    def band(self, width_hz: float, *, offset_hz: float = 0.0) -> Samples:
         """The bins within ``width_hz`` of the burst's centre, lowest first, of unit mean size."""
-        bins = self._bins(width_hz)
+        bins = self._bins(width_hz, offset_hz)
         return bins * np.float32(1 / max(float(np.abs(bins).mean()), 1e-30))
 
     @property
@@ -52,9 +52,10 @@ class Snippet:
         """Of a bin in the burst's own band, on average."""
         return float(np.mean(np.abs(self._bins(self.width_hz)).astype(np.float64) ** 2))
 
-    def _bins(self, width_hz: float) -> Samples:
+    def _bins(self, width_hz: float, offset_hz: float = 0.0) -> Samples:
         half = max(1, min(round(width_hz * self.duration_s / 2), len(self._spectrum) // 2))
-        return self._spectrum.take(np.arange(-half, half) + self._center, mode="wrap")
+        center = self._center + round(offset_hz * self.duration_s)
+        return self._spectrum.take(np.arange(-half, half) + center, mode="wrap")
 
     @cached_property
     def flat_band(self) -> Samples:
