@@ -7,8 +7,6 @@ from itertools import accumulate, pairwise
 from pathlib import PurePath
 from typing import Any
 
-import sigmf
-
 from rotorwave.core.errors import InputError
 from rotorwave.core.units import parse_rate_hz
 from rotorwave.recordings.blobs import COMPRESSION_SUFFIXES, Blob, decompressed
@@ -103,9 +101,10 @@ def of_channel(read: AnnotationReader, channel: int) -> AnnotationReader:
 
 def _parse(content: bytes) -> tuple[Fields, list[Fields], Any]:
     try:
-        metadata = sigmf.SigMFFile(content)
-        fields, captures = metadata.get_global_info(), metadata.get_captures() or [{}]
-        annotations = metadata.get_annotations()
+        # Importing the sigmf package, for its validator, would take longer than a short scan.
+        metadata = json.loads(content)
+        fields, captures = {**metadata["global"]}, metadata.get("captures") or [{}]
+        annotations = metadata.get("annotations", [])
     except json.JSONDecodeError as error:
         raise InputError(f"It is not JSON: {error.msg}, on line {error.lineno}.") from error
     except UnicodeDecodeError as error:
