@@ -217,7 +217,9 @@ class Deinterleaver:
             taken.update(train.bursts)
             own = [*train.earlier, *train.bursts]
             heir = max(old, key=lambda one: sum(was_in.get(b) is one for b in own), default=None)
-            if heir and any(was_in.get(burst) is heir for burst in own):
+            # One that merely shares a few bursts was another transmitter's, as is its modulation.
+            shared = sum(was_in.get(burst) is heir for burst in own)
+            if heir and 3 * shared > min(len(heir.bursts), len(own)):
                 old = [other for other in old if other is not heir]
                 heir.count += sum(was_in.get(burst) is not heir for burst in train.bursts)
                 heir.bursts, heir.clock, heir.hops = train.bursts, train.clock, train.hops

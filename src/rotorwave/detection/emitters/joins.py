@@ -38,7 +38,7 @@ def group_tracks(
                 group.modulation = group.modulation or track.modulation
         else:
             groups.append(Group([track], track.modulation))
-    groups = join_grants(join_cells(groups, unmeasured, carriers))
+    groups = join_grants(join_cells(_join_slivers(groups, grid), unmeasured, carriers))
     groups = _join_fragments(groups, grid)
     hosts = sorted(groups, key=lambda group: -len(group.tracks))
     in_cells = {track for group in groups for track in group.strays}
@@ -109,8 +109,10 @@ def _is_same_hopper(track: Track, group: Group) -> bool:
 
 
 def _is_edge_hop(track: Track, hopper: Track, grid: CellGrid) -> bool:
-    """The band's edge gives a hopper's bursts another width, but not another time."""
+    """The band's edge gives a hopper's bursts a smaller width, but not another time."""
     if not (track.clock and hopper.clock and hopper.hops and track.bursts[-1].cut):
+        return False
+    if track.shape.width_hz > 2 * hopper.shape.width_hz:
         return False
     excess_s = abs(track.shape.length_s - hopper.shape.length_s)
     on_time = sum(hopper.clock.is_on_tick(burst.start_s) for burst in track.bursts[-8:])
@@ -135,6 +137,26 @@ def _answers(track: Track, other: Track) -> bool:
     near = abs(own[:, :1] - starts_s) < other.clock.period_s
     near &= abs(own[:, 1:] - centers_hz) < 0.3 * other.shape.width_hz
     return bool(near.any(axis=1).mean() > 0.5)
+
+
+def _join_slivers(groups: list[Group], grid: CellGrid) -> list[Group]:
+    """Collisions leave strips of a wide burst, now here and now there, which seem to hop."""
+    wide = [group for group in groups if group.shape.fixed and group.tracks[0].clock]
+    kept = []
+    for group in groups:
+        hosts = (
+            host
+            for host in wide
+            if group.hops
+            and group.area < host.area
+            and abs(group.shape.length_s - host.shape.length_s) < host.shape.length_slack_s(grid)
+            and _keeps_time(group.tracks[0], host)
+        )
+        if host := next(hosts, None):
+            host.strays += group.tracks
+        else:
+            kept.append(group)
+    return kept
 
 
 def _join_fragments(groups: list[Group], grid: CellGrid) -> list[Group]:

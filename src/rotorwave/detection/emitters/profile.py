@@ -84,11 +84,14 @@ def profile_of(
     channels = find_channels(
         np.array([burst.center_hz for burst in placed]), apart_hz=0.3 * shape.width_hz
     )
-    hop_count = int(np.count_nonzero(np.diff(channels.numbers)))
+    # A burst that the band's edge cuts cannot be placed, but still shows that the link has moved.
+    visited_hz = np.array([burst.center_hz for burst in timed or bursts])
+    moves = np.diff(channels.numbers), abs(np.diff(visited_hz)) > 2 * shape.width_hz
+    hop_count = int(max(map(np.count_nonzero, moves)))
     hops = main.hops if clock else not (shape.fixed or group.scheduled) and hop_count > 0
     width_hz = _bandwidth_hz(group, grid)
     truncated = 2 * sum(bool(burst.cut) for burst in main.bursts) > len(main.bursts)
-    if truncated and np.ptp(channels.centers_hz) < 2 * width_hz:
+    if truncated and np.ptp(visited_hz) < 2 * width_hz:
         # The band's edge shows now more of one channel, now less.
         hops = False
     period_s = frame_s = fill = None

@@ -88,6 +88,8 @@ def analyse(
     snippet = cut(wanted_s)
     clear = burst.snr > 5 and snippet.duration_s * burst.width_hz > 300
     estimates: list[Estimate] = []
+    # Wi-Fi crosses every other wide burst and shows in it, so it is never the first to be tried.
+    likely = None if likely in _WIFI else likely
     for estimator in sorted(_estimators(snippet, thorough), key=lambda one: one is not likely):
         longer = estimator in _BLIND and stop_s - start_s > 1.5 * wanted_s
         found = estimator(cut(_BLIND_LENGTHS * wanted_s) if longer else snippet)
@@ -127,7 +129,7 @@ def _estimators(snippet: Snippet, thorough: bool) -> Sequence[Estimator]:
     noise_like = abs(kurtosis - 2) < _KURTOSIS_SCATTER
     estimators: list[Estimator] = []
     if noise_like:
-        estimators += [*_WIFI, *_3GPP] if wide else [*_3GPP, _WIFI[1]]
+        estimators += [*_3GPP, *_WIFI] if wide else [*_3GPP, _WIFI[1]]
     elif constant and kurtosis > (2.07 if thorough else 2.15) - snippet.signal_share**2:
         # A phone spreads its data over the subcarriers to steady the envelope, but not wholly.
         estimators += _3GPP
