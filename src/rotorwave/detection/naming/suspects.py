@@ -10,8 +10,8 @@ _MIN_SIGNIFICANCE = 17.0
 _MAX_PERIOD_S, _MIN_SEEN_PER_S = 0.055, 2.0
 # A mouse changes channel when it is disturbed. A control link does so every few packets.
 _MIN_HOPS, _MAX_PACKETS_PER_HOP = 3, 16
-# Hopping is for getting away, so the channels span this many widths.
-_MIN_SPAN_WIDTHS = 2.0
+# Hopping is for getting away, so the outer channels lie a width apart, or for a wide link this far.
+_CLEAR_HZ = 1e6
 # A shorter burst with no modulation is a pulse, such as the pilots of a wider signal give.
 _MIN_PACKET_COLUMNS = 3
 _MIN_VIDEO_HZ, _MIN_VIDEO_S, _MIN_VIDEO_DUTY = 4e6, 0.25, 0.15
@@ -37,9 +37,9 @@ def _is_like_control(emitter: Profile) -> bool:
     if not (_is_clocked(emitter) and measured.hops and measured.period_s):
         return False
     is_packet = (measured.burst_s or 0) >= _MIN_PACKET_COLUMNS * emitter.grid.column_s
-    span_hz = max(measured.channels_hz) - min(measured.channels_hz)
+    apart_hz = max(measured.channels_hz) - min(measured.channels_hz) - measured.bandwidth_hz
     # What the band's edges cut may be the skirts of one wide signal.
-    if measured.truncated or span_hz < _MIN_SPAN_WIDTHS * measured.bandwidth_hz:
+    if measured.truncated or apart_hz < min(measured.bandwidth_hz, _CLEAR_HZ):
         return False
     if not (is_packet or measured.modulation):
         return False
