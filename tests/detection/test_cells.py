@@ -7,6 +7,7 @@ import pytest
 
 import rotorwave
 from airwaves import Air, Radio, cellular, detect, ofdm, radios
+from airwaves.trials import drone_free
 from rotorwave.detection.waveforms.lte_sync import SYNC_SNIPPET_S, has_sync_signal
 from rotorwave.detection.waveforms.snippet import Snippet
 from rotorwave.dsp import resample, shift_frequency
@@ -83,6 +84,12 @@ def test_a_full_cell_with_a_video_links_rhythm_is_cellular(seed):
     found = detect(air.samples, RATE_HZ, center_frequency_hz=air.center_hz)
     assert alarms(found) == set()
     assert "cellular" in {d.link for d in found}
+
+
+def test_an_idle_cells_reference_symbols_are_no_video(real_data):
+    """Alone, a symbol with every sixth subcarrier is like OFDM of six times the spacing."""
+    result = drone_free("lte-fdd", 6, seed=4, real=True).scan()
+    assert (result.drone, result.suspect) == (False, False)
 
 
 @pytest.mark.parametrize("nr", [False, True])

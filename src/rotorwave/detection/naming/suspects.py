@@ -12,8 +12,9 @@ _MAX_PERIOD_S, _MIN_SEEN_PER_S = 0.055, 2.0
 _MIN_HOPS, _MAX_PACKETS_PER_HOP = 3, 16
 # Hopping is for getting away, so the outer channels lie a width apart, or for a wide link this far.
 _CLEAR_HZ = 1e6
-# A shorter burst with no modulation is a pulse, such as the pilots of a wider signal give.
-_MIN_PACKET_COLUMNS = 3
+# A shorter burst is a pulse, such as a wider signal's pilots give, unless it has a modulation and
+# comes no faster than a control link's packets.
+_MIN_PACKET_COLUMNS, _MIN_PERIOD_S = 3, 0.9e-3
 _MIN_VIDEO_HZ, _MIN_VIDEO_S, _MIN_VIDEO_DUTY = 4e6, 0.25, 0.15
 
 
@@ -32,16 +33,20 @@ def _is_clocked(emitter: Profile) -> bool:
     return bool(steady and period_s and period_s <= _MAX_PERIOD_S)
 
 
+def _is_brief(emitter: Profile) -> bool:
+    burst_s = emitter.measured.burst_s or 0
+    return not emitter.measured.continuous and burst_s < _MIN_PACKET_COLUMNS * emitter.grid.column_s
+
+
 def _is_like_control(emitter: Profile) -> bool:
     measured = emitter.measured
     if not (_is_clocked(emitter) and measured.hops and measured.period_s):
         return False
-    is_packet = (measured.burst_s or 0) >= _MIN_PACKET_COLUMNS * emitter.grid.column_s
     apart_hz = max(measured.channels_hz) - min(measured.channels_hz) - measured.bandwidth_hz
     # What the band's edges cut may be the skirts of one wide signal.
     if measured.truncated or apart_hz < min(measured.bandwidth_hz, _CLEAR_HZ):
         return False
-    if not (is_packet or measured.modulation):
+    if _is_brief(emitter) and not (measured.modulation and measured.period_s > _MIN_PERIOD_S):
         return False
     # Whatever lies in a cell's carrier can seem to have the cell's own subcarriers, or no waveform.
     spacing_hz = measured.modulation.subcarrier_spacing_hz if measured.modulation else 0.0
@@ -59,7 +64,7 @@ def _is_like_video(emitter: Profile) -> bool:
     return (
         (is_ofdm or other)
         and measured.bandwidth_hz >= _MIN_VIDEO_HZ
-        and not (measured.hops or emitter.scheduled)
+        and not (measured.hops or emitter.scheduled or _is_brief(emitter))
         and emitter.span_s >= _MIN_VIDEO_S
         and (measured.duty or 0) >= _MIN_VIDEO_DUTY
     )
