@@ -15,6 +15,7 @@ _CLEAR_HZ = 1e6
 # A shorter burst is a pulse, such as a wider signal's pilots give, unless it has a modulation and
 # comes no faster than a control link's packets.
 _MIN_PACKET_COLUMNS, _MIN_PERIOD_S = 3, 0.9e-3
+_COMMON_SPACINGS_HZ = (SUBCARRIER_SPACING_HZ, 78.125e3)
 _MIN_VIDEO_HZ, _MIN_VIDEO_S, _MIN_VIDEO_DUTY = 4e6, 0.25, 0.15
 
 
@@ -38,13 +39,23 @@ def _is_brief(emitter: Profile) -> bool:
     return not emitter.measured.continuous and burst_s < _MIN_PACKET_COLUMNS * emitter.grid.column_s
 
 
+def _has_own_subcarriers(emitter: Profile) -> bool:
+    """OFDM of a spacing that neither mobile networks nor Wi-Fi use is no piece of theirs."""
+    modulation = emitter.measured.modulation
+    if _is_brief(emitter) or not (modulation and modulation.subcarrier_spacing_hz):
+        return False
+    ratios = (modulation.subcarrier_spacing_hz / spacing_hz for spacing_hz in _COMMON_SPACINGS_HZ)
+    return all(abs(ratio - max(round(ratio), 1)) > 0.01 * ratio for ratio in ratios)
+
+
 def _is_like_control(emitter: Profile) -> bool:
     measured = emitter.measured
     if not (_is_clocked(emitter) and measured.hops and measured.period_s):
         return False
     apart_hz = max(measured.channels_hz) - min(measured.channels_hz) - measured.bandwidth_hz
     # What the band's edges cut may be the skirts of one wide signal.
-    if measured.truncated or apart_hz < min(measured.bandwidth_hz, _CLEAR_HZ):
+    unsure = measured.truncated or apart_hz < min(measured.bandwidth_hz, _CLEAR_HZ)
+    if unsure and not _has_own_subcarriers(emitter):
         return False
     if _is_brief(emitter) and not (measured.modulation and measured.period_s > _MIN_PERIOD_S):
         return False
